@@ -59,6 +59,17 @@ def random_mdp(states: int, actions: int = 4, successors: int = 5, seed: int = 0
     return mbrl.MDP(transitions, generator.random((states, actions)))
 
 
+def slippery_maze(states: int) -> discrete.Maze:
+    return discrete.Maze(discrete.random_map(math.isqrt(states), seed=1), slip=0.2)
+
+
+def paying_grid(states: int, seed: int = 0) -> mbrl.MDP:
+    """A slippery grid with no walls and no end, where every move pays a random reward."""
+    side = math.isqrt(states)
+    grid = mbrl.MDP.from_gymnasium(discrete.Maze(("S" * side + "\n") * side, slip=0.2))
+    return mbrl.MDP(grid.transitions, np.random.default_rng(seed).random(grid.rewards.shape))
+
+
 def quantecon_problem(mdp: mbrl.MDP, gamma: float) -> Any:
     from quantecon.markov import DiscreteDP
 
@@ -67,10 +78,12 @@ def quantecon_problem(mdp: mbrl.MDP, gamma: float) -> Any:
 
 
 def _solvers() -> Iterator[Row]:
-    maze = discrete.Maze(discrete.random_map(150, seed=1), slip=0.2)
+    maze = mbrl.MDP.from_gymnasium(slippery_maze(22_500))
     for name, mdp, gamma in [
         ("solve: random MDP, 100,000 states", random_mdp(100_000), 0.95),
-        ("solve: slippery maze, 22,500 states", mbrl.MDP.from_gymnasium(maze), 0.99),
+        ("solve: slippery maze, 22,500 states", maze, 0.99),
+        ("solve: grid with random rewards, 22,500 states", paying_grid(22_500), 0.99),
+        ("solve: deterministic MDP, 100,000 states", random_mdp(100_000, successors=1), 0.95),
     ]:
         # QuantEcon's values are within ε/2, so this asks both for the same accuracy.
         theirs = partial(quantecon_problem(mdp, gamma).solve, "mpi", epsilon=2e-6, max_iter=10**6)
