@@ -1,13 +1,14 @@
-"""Stages wired together, and the one loop that runs them along a horizon."""
+"""Stages wired together, and the loops that run them along a horizon."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import torch
 from torch import Tensor
 
-from pilco.compiled.autograd import evaluate, roll
+from pilco.compiled.autograd import roll, walk
 from pilco.compiled.program import Node, Program, compilable
 from pilco.gaussian import Gaussian
 from pilco.stages import Affine, Expansion, Sines, Stage
@@ -42,20 +43,42 @@ class Circuit:
             points = torch.cat([points, stage.predict(points[..., reads])[0]], -1)
         return points
 
-    def function(
-        self, device: torch.device, compiled: bool = True
-    ) -> Callable[[Tensor, Tensor], Tensor]:
-        """From points (count, inputs) and standard normal noise (count, size) to all the wires."""
-        blocks = self._blocks(device, compiled)
+    def simulate(
+        self,
+        states: Tensor,
+        noise: Tensor,
+        watched: Sequence[int],
+        drive: Tensor | None = None,
+        compiled: bool = True,
+        between: Callable[[Tensor], Tensor] | None = None,
+        clip: float | None = None,
+    ) -> Tensor:
+        """Like `rollout`, for particles (count, state): the watched wires (count, steps, watched).
 
-        def sample(points: Tensor, noise: Tensor) -> Tensor:
-            if (points.shape[1], *noise.shape) != (len(self.inputs), len(points), self.size):
-                raise ValueError(f"the circuit cannot take shapes {points.shape} and {noise.shape}")
+        Args:
+            noise: Standard normal draws (count, steps, size), one for each wire.
+            between: Replaces the particles after each step.
+            clip: At each step, no particle's gradient may exceed this multiple of the median.
+        """
+        (count, size), steps = states.shape, noise.shape[1]
+        drive = self._checked_drive(states, steps, watched, drive)
+        if noise.shape != (count, steps, self.size):
+            raise ValueError(f"{count} particles on {self.size} wires cannot take {noise.shape}")
+        blocks, following = self._blocks(states.device, compiled), list(watched[:size])
+        if len(blocks) == 1 and isinstance(blocks[0], Program) and between is None:
+            return walk(blocks[0], states, drive, noise, following, clip)[..., list(watched)]
+
+        history, carried = [], torch.tensor(following, device=states.device)
+        for given, draws in zip(drive, noise.unbind(1), strict=True):
+            points = torch.cat([states, given.expand(count, -1)], 1) if len(given) else states
             for block in blocks:
-                points = _draw(block, points, noise)
-            return points
-
-        return sample
+                points = _draw(block, points, draws)
+            history.append(points)
+            states = points.index_select(1, carried)
+            states = states if between is None else between(states)
+            if clip is not None and states.requires_grad:
+                states.register_hook(partial(_clipped, clip, states.detach().std(0)))
+        return torch.stack(history, 1)[..., list(watched)]
 
     def rollout(
         self,
@@ -71,13 +94,7 @@ class Circuit:
         there is one. The first watched wires are the next state. If all the stages are fused,
         so is the whole horizon.
         """
-        drive = start.mean.new_zeros(steps, 0) if drive is None else drive.to(start.mean)
-        self._check(watched)
-        if (len(drive), start.size + drive.shape[1]) != (steps, len(self.inputs)):
-            raise ValueError(
-                f"{steps} steps of a circuit with {len(self.inputs)} inputs cannot take a state "
-                f"of size {start.size} and a drive of shape {tuple(drive.shape)}"
-            )
+        drive = self._checked_drive(start.mean, steps, watched, drive)
         blocks = self._blocks(start.mean.device, compiled)
         if len(blocks) == 1 and isinstance(blocks[0], Program):
             return roll(blocks[0], start, drive, watched)
@@ -104,6 +121,18 @@ class Circuit:
             wires += sum(stage.outputs for stage, _ in nodes)
         return blocks
 
+    def _checked_drive(
+        self, states: Tensor, steps: int, watched: Sequence[int], drive: Tensor | None
+    ) -> Tensor:
+        drive, size = states.new_zeros(steps, 0) if drive is None else drive, states.shape[-1]
+        self._check(watched)
+        if (len(drive), size + drive.shape[1]) != (steps, len(self.inputs)):
+            raise ValueError(
+                f"{steps} steps of a circuit with {len(self.inputs)} inputs cannot take a state "
+                f"of size {size} and a drive of shape {tuple(drive.shape)}"
+            )
+        return drive.to(states)
+
     def _check(self, wires: Sequence[int]) -> None:
         if not all(0 <= wire < self.size for wire in wires):
             raise ValueError(f"the circuit has wires 0 to {self.size - 1}, not all of {wires}")
@@ -123,11 +152,16 @@ def _with_constants(state: Gaussian, values: Tensor) -> Gaussian:
 
 def _draw(block: Program | Node, points: Tensor, noise: Tensor) -> Tensor:
     if isinstance(block, Program):
-        return evaluate(block, points, noise)
+        return walk(block, points, points.new_zeros(1, 0), noise[:, None]).squeeze(1)
     stage, reads = block
     mean, variance = stage.predict(points[:, reads])
     draws = noise.narrow(1, points.shape[1], stage.outputs)
     return torch.cat([points, mean + variance.clamp_min(1e-300).sqrt() * draws], 1)
+
+
+def _clipped(limit: float, scale: Tensor, gradient: Tensor) -> Tensor:
+    sizes = (gradient * scale).norm(dim=1, keepdim=True) + 1e-300
+    return gradient * (limit * sizes.median() / sizes).clamp(max=1)
 
 
 def _extend(block: Program | Node, joint: Gaussian) -> Gaussian:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -65,18 +64,12 @@ def _simulate(
     states: Tensor,
     steps: int,
     normal: Callable[..., Tensor],
-    compiled: bool,
-    between: Callable[[Tensor], Tensor] = lambda states: states,
+    **options: Any,
 ) -> Tensor:
     circuit, watched = world.step(control, None)
-    advance, size = circuit.function(states.device, compiled), world.starts.size
-    following, history = watched[0], []  # The next state's wires are consecutive.
-    for step, noise in enumerate(normal(steps, len(states), circuit.size)):
-        if isinstance(control, Tensor):
-            states = torch.cat([states, control[step].to(states).expand(len(states), -1)], 1)
-        history.append(advance(states, noise))
-        states = between(history[-1].narrow(1, following, size))
-    return torch.stack(history, 1)[..., watched[size:]]
+    drive = control[:steps] if isinstance(control, Tensor) else None
+    noise = normal(steps, len(states), circuit.size).transpose(0, 1)
+    return circuit.simulate(states, noise, watched, drive, **options)[..., world.starts.size :]
 
 
 @dataclass(frozen=True)
@@ -85,7 +78,7 @@ class MeanOnly:
 
     def __call__(self, world: World, control: Control, steps: int) -> Tensor:
         states = world.starts.mean
-        return _simulate(world, control, states, steps, lambda *n: states.new_zeros(n), True)
+        return _simulate(world, control, states, steps, lambda *n: states.new_zeros(n))
 
 
 @dataclass(frozen=True)
@@ -113,12 +106,8 @@ class Particles:
         def normal(*shape: int) -> Tensor:
             return torch.randn(shape, generator=generator, dtype=torch.float32).to(starts.mean)
 
-        def between(states: Tensor) -> Tensor:
-            if self.resample:
-                states = Gaussian.fit(states.reshape(shape)).at(white).flatten(0, 1)
-            if self.clip is not None and states.requires_grad:
-                states.register_hook(partial(_clipped, self.clip, states.detach().std(0)))
-            return states
+        def refit(states: Tensor) -> Tensor:
+            return Gaussian.fit(states.reshape(shape)).at(white).flatten(0, 1)
 
         white = normal(each, starts.size)
         if self.resample:  # Draws with exactly the standard moments add no error at each step.
@@ -128,9 +117,5 @@ class Particles:
         states = starts.at(white).flatten(0, 1)
         if isinstance(world.model, Sampled):
             world = replace(world, model=world.model.draw(len(states), generator))
-        return _simulate(world, control, states, steps, normal, self.compiled, between)
-
-
-def _clipped(limit: float, scale: Tensor, gradient: Tensor) -> Tensor:
-    sizes = (gradient * scale).norm(dim=1, keepdim=True) + 1e-300
-    return gradient * (limit * sizes.median() / sizes).clamp(max=1)
+        options = {"compiled": self.compiled, "between": refit if self.resample else None}
+        return _simulate(world, control, states, steps, normal, clip=self.clip, **options)

@@ -22,9 +22,16 @@ def roll(program: Program, start: Gaussian, drive: Tensor, watched: Sequence[int
     return Gaussian(*_Rollout.apply(*arguments, *program.learned))
 
 
-def evaluate(program: Program, points: Tensor, noise: Tensor) -> Tensor:
-    """All wires (count, wires) at points (count, inputs): see `Circuit.function`."""
-    return _Points.apply(program, points, noise, *program.learned)
+def walk(
+    program: Program,
+    states: Tensor,
+    drive: Tensor,
+    noise: Tensor,
+    following: Sequence[int] = (),
+    clip: float | None = None,
+) -> Tensor:
+    """All wires (count, steps, wires) of each particle: see `Circuit.simulate`."""
+    return _Points.apply(program, following, clip, noise, states, drive, *program.learned)
 
 
 class _Rollout(torch.autograd.Function):
@@ -75,35 +82,43 @@ class _Rollout(torch.autograd.Function):
 
 
 def _columns(rows: int, points: Tensor) -> Matrix:
-    """A matrix for the kernels whose first rows hold the points as columns."""
-    count, entries = points.shape[0], min(rows, points.shape[1])
-    out = aligned_zeros(rows * padded(count)).reshape(rows, padded(count))
-    out[:entries, :count] = points.detach().numpy().T[:entries]
+    """The first `rows` entries of points (count, steps, entries), with a column for each point."""
+    count, steps, _ = points.shape
+    out = aligned_zeros(steps * rows * padded(count)).reshape(steps, rows, padded(count))
+    out[..., :count] = points.numpy()[..., :rows].transpose(1, 2, 0)
     return out
 
 
 class _Points(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, program: Program, points: Tensor, noise: Tensor, *learned: Tensor
+        ctx: Any,
+        program: Program,
+        following: Sequence[int],
+        clip: float | None,
+        noise: Tensor,
+        states: Tensor,
+        drive: Tensor,
+        *learned: Tensor,
     ) -> Tensor:
-        wires = _columns(program.wires, points)
-        tape = np.empty((program.slopes, wires.shape[1]))
-        arrays = program.table, program.integers, program.numbers, wires
-        ctx.arrays = *arrays, _columns(program.wires, noise), tape
-        ctx.program, ctx.shape = program, points.shape
+        (count, carried), (steps, driven) = states.shape, drive.shape
+        draws = _columns(program.wires, noise)
+        wires = aligned_zeros(draws.size).reshape(draws.shape)
+        wires[0, :carried, :count] = states.detach().numpy().T
+        wires[:, carried : carried + driven, :count] = drive.detach().numpy()[..., None]
+        tapes = np.empty((steps, program.slopes, padded(count)))
+        wiring = program.table, program.integers, program.numbers, np.array(following, np.int64)
+        ctx.arrays = *wiring, wires, draws, tapes
+        ctx.saved = program, float(clip or 0), count, carried, driven
         points_forward(*ctx.arrays)
-        return torch.from_numpy(wires[:, : len(points)].T)
+        return torch.from_numpy(wires[..., :count].transpose(2, 0, 1))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        program, (count, inputs) = ctx.program, ctx.shape
+        program, clip, count, carried, driven = ctx.saved
         d_wires, d_numbers = _columns(program.wires, d_out), aligned_zeros(program.learned_size)
-        points_backward(*ctx.arrays, d_wires, d_numbers)
-        return (
-            None,
-            torch.from_numpy(d_wires[:inputs, :count].T),
-            None,
-            *program.gradients(d_numbers),
-        )
+        points_backward(*ctx.arrays, d_wires, d_numbers, count, clip)
+        d_states, d_drive = d_wires[0, :carried, :count].T, d_wires[:, carried : carried + driven]
+        arrays = map(torch.from_numpy, (d_states, d_drive.sum(2)))
+        return None, None, None, None, *arrays, *program.gradients(d_numbers)

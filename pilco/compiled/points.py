@@ -1,15 +1,16 @@
-"""A circuit at many points at once: the twin of the stages' `predict`.
+"""Particles run through a circuit along a horizon and back: the twin of `Circuit.simulate`.
 
-Each point is a column, so the lanes run across points. `wires` has one row for each wire.
-Expansions leave the derivatives of each output by each input on the tape, one after another.
+Each particle is a column, so the lanes run across them. A step has one row for each wire, and
+a tape on which expansions leave the derivatives of each output by each input.
 """
 
 import math
 
-from pilco.compiled.expansion import Output, output_view
-from pilco.compiled.jit import helper, kernel
-from pilco.compiled.lanes import LANES, exp, load, spread, store, total, zeros
-from pilco.compiled.matrices import rows_of, times, transposed
+from pilco.compiled.draws import draw_backward, draw_forward
+from pilco.compiled.expansion import output_view
+from pilco.compiled.jit import kernel, part
+from pilco.compiled.lanes import LANES, load, spread, store
+from pilco.compiled.matrices import add, rows_of, times, transposed
 from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.records import (
     AFFINE,
@@ -24,44 +25,8 @@ from pilco.compiled.records import (
 )
 
 
-@helper
-def _bumps(output: Output, size: int, x: Matrix) -> Matrix:
-    out = blank(size, x.shape[1])
-    for j in range(size):
-        for p in range(0, x.shape[1], LANES):
-            sums = zeros()
-            for k in range(len(x)):
-                gap = spread(output.centres, k, j) - load(x, k, p)
-                sums += gap * gap * spread(output.precisions, 0, k)
-            store(out, j, p, exp(-0.5 * sums))
-    return out
-
-
-@helper
-def _draw(output: Output, bumps: Matrix, noise: Matrix, value: Matrix) -> Matrix:
-    """Set value = mean + sd × noise, and return its derivative by the log of each bump."""
-    size, points = bumps.shape
-    shrunk = times(output.shrink[:size], bumps) if len(output.shrink) else blank(size, points)
-    explained, ratio = blank(1, points), blank(1, points)
-    for j in range(size):
-        for p in range(0, points, LANES):
-            k = load(bumps, j, p)
-            store(value, 0, p, load(value, 0, p) + k * spread(output.weights, 0, j))
-            store(explained, 0, p, load(explained, 0, p) + k * load(shrunk, j, p))
-    for p in range(points):
-        if explained[0, p] < output.variance:
-            sd = math.sqrt(output.variance - explained[0, p])
-            value[0, p] += sd * noise[0, p]
-            ratio[0, p] = noise[0, p] / sd
-    for j in range(size):
-        for p in range(0, points, LANES):
-            slope = spread(output.weights, 0, j) - load(ratio, 0, p) * load(shrunk, j, p)
-            store(shrunk, j, p, slope * load(bumps, j, p))
-    return shrunk
-
-
-@kernel
-def points_forward(
+@part
+def _step_forward(
     table: Indices, integers: Indices, numbers: Matrix, wires: Matrix, noise: Matrix, tape: Matrix
 ) -> None:
     taped, points = 0, wires.shape[1]
@@ -86,41 +51,13 @@ def points_forward(
         else:
             for a in range(outputs):
                 output, size, wire = output_view(own, row, a), reads[inputs + a], first + a
-                bumps = _bumps(output, size, x)
-                by_logs = _draw(output, bumps, noise[wire : wire + 1], wires[wire : wire + 1])
-                for k in range(inputs):
-                    for p in range(0, points, LANES):
-                        sums = zeros()
-                        for j in range(size):
-                            gap = spread(output.centres, k, j) - load(x, k, p)
-                            sums += gap * load(by_logs, j, p)
-                        store(tape, taped + k, p, sums * spread(output.precisions, 0, k))
+                value, slopes = wires[wire : wire + 1], tape[taped : taped + inputs]
+                draw_forward(output, size, x, noise[wire : wire + 1], value, slopes)
                 taped += inputs
 
 
-@helper
-def _numbers_backward(
-    output: Output, d_output: Output, size: int, x: Matrix, noise: Matrix, d_value: Matrix
-) -> None:
-    bumps = _bumps(output, size, x)
-    by_logs = _draw(output, bumps, noise, blank(1, x.shape[1]))
-    for j in range(size):
-        sums = zeros()
-        for p in range(0, x.shape[1], LANES):
-            sums += load(bumps, j, p) * load(d_value, 0, p)
-        d_output.weights[0, j] += total(sums)
-        for k in range(len(x)):
-            first = second = zeros()
-            for p in range(0, x.shape[1], LANES):
-                gap = spread(output.centres, k, j) - load(x, k, p)
-                pushed = gap * load(by_logs, j, p) * load(d_value, 0, p)
-                first, second = first + pushed, second + pushed * gap
-            d_output.centres[k, j] -= output.precisions[0, k] * total(first)
-            d_output.precisions[0, k] -= 0.5 * total(second)
-
-
-@kernel
-def points_backward(
+@part
+def _step_backward(
     table: Indices,
     integers: Indices,
     numbers: Matrix,
@@ -162,7 +99,74 @@ def points_backward(
                 if row[LEARNS]:
                     output, d_output = output_view(own, row, a), output_view(d_own, row, a)
                     draws, size = noise[first + a : first + a + 1], reads[inputs + a]
-                    _numbers_backward(output, d_output, size, x, draws, d_y[a : a + 1])
+                    draw_backward(output, d_output, size, x, draws, d_y[a : a + 1])
         for k in range(inputs):
             for p in range(0, points, LANES):
                 store(d_wires, reads[k], p, load(d_wires, reads[k], p) + load(d_x, k, p))
+
+
+@part
+def _clip(limit: float, count: int, states: Matrix, gradient: Matrix) -> None:
+    sizes = blank(1, count)
+    for i in range(len(states)):
+        mean = variance = 0.0
+        for p in range(count):
+            mean += states[i, p] / count
+        for p in range(count):
+            variance += (states[i, p] - mean) ** 2 / count
+        for p in range(count):
+            sizes[0, p] += variance * gradient[i, p] ** 2
+    median = 0.0
+    for p in range(count):
+        smaller = 0
+        for q in range(count):
+            smaller += sizes[0, q] < sizes[0, p]
+        if 2 * smaller < count:
+            median = max(median, sizes[0, p])
+    for p in range(count):
+        if sizes[0, p] > limit**2 * median:
+            for i in range(len(states)):
+                gradient[i, p] *= limit * math.sqrt(median / sizes[0, p])
+
+
+@kernel
+def points_forward(
+    table: Indices,
+    integers: Indices,
+    numbers: Matrix,
+    following: Indices,
+    wires: Matrix,
+    noise: Matrix,
+    tapes: Matrix,
+) -> None:
+    """Fill the wires (steps, wires, points), of which the start and the drive are given."""
+    for step in range(len(wires)):
+        if step:
+            states = rows_of(wires[step - 1], following, len(following))
+            add(wires[step, : len(following)], 1.0, states)
+        _step_forward(table, integers, numbers, wires[step], noise[step], tapes[step])
+
+
+@kernel
+def points_backward(
+    table: Indices,
+    integers: Indices,
+    numbers: Matrix,
+    following: Indices,
+    wires: Matrix,
+    noise: Matrix,
+    tapes: Matrix,
+    d_wires: Matrix,
+    d_numbers: Matrix,
+    count: int,
+    clip: float,
+) -> None:
+    """Carry the derivatives by the wires back to the start, the drive and the numbers."""
+    for step in range(len(wires) - 1, -1, -1):
+        now, d_now = wires[step], d_wires[step]
+        _step_backward(table, integers, numbers, now, noise[step], tapes[step], d_now, d_numbers)
+        if step:
+            if clip > 0:
+                _clip(clip, count, now[: len(following)], d_now[: len(following)])
+            for i, wire in enumerate(following):
+                add(d_wires[step - 1, wire : wire + 1], 1.0, d_now[i : i + 1])

@@ -45,9 +45,12 @@ def random_rollout(seed, foreign=False, at_points=False):
         total = Affine(matrix, offset, 0.01 * gp.variance)
         following = circuit.add(total, circuit.inputs[:state] + change)
         if at_points:
-            points = torch.cat([root[0], drive[:1].expand(state, 1)], 1).repeat(3, 1)
-            draws = np.random.default_rng(0).normal(size=(len(points), circuit.size))
-            return (circuit.function(points.device, compiled)(points, torch.from_numpy(draws)),)
+            points = (root[0].repeat(5, 1) + mean[0]) * torch.linspace(1, 2, 5 * state)[:, None]
+            draws = np.random.default_rng(0).normal(size=(len(points), 3, circuit.size))
+            noise, clip = torch.from_numpy(draws), 1.5 if seed % 2 else None
+            return (
+                circuit.simulate(points, noise, following + action, drive, compiled, clip=clip),
+            )
         out = circuit.rollout(
             Gaussian(mean, root @ root.mT), 3, following + action, drive, compiled
         )
