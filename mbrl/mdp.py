@@ -157,6 +157,12 @@ class MDP:
         )
 
 
+def check_mdp(mdp: MDP) -> MDP:
+    if not isinstance(mdp, MDP):
+        raise ValueError(f"expected an MDP, such as mbrl.MDP.from_gymnasium(env), not {mdp}")
+    return mdp
+
+
 def reward_process(
     transitions: Any,
     rewards: ArrayLike,

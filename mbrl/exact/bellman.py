@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mbrl.arrays import Floats, Ints
-from mbrl.mdp import MDP
+from mbrl.mdp import MDP, check_mdp
 
 
 class Bellman(NamedTuple):
@@ -25,7 +25,7 @@ class Bellman(NamedTuple):
 
     @staticmethod
     def of(mdp: MDP, gamma: float) -> "Bellman":
-        matrix = mdp.continuing
+        matrix = check_mdp(mdp).continuing
         return Bellman(
             np.asarray(matrix.indptr, np.int32).view(np.uint32),
             np.asarray(matrix.indices, np.int32).view(np.uint32),

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
-from scipy.sparse.linalg import bicgstab, splu
+from scipy.sparse.linalg import splu
 
 from mbrl.arrays import Floats, check_count, check_fraction, check_positive
 from mbrl.exact.graph import endless
-from mbrl.mdp import MDP
+from mbrl.exact.krylov import estimate, is_deterministic
+from mbrl.mdp import MDP, check_mdp
 
 NARROW = 8  # a band this close to the diagonal is solved in the time of a few sweeps
 
@@ -17,7 +18,7 @@ def evaluate(mdp: MDP, policy: ArrayLike | None = None, *, gamma: float) -> Floa
 
     A policy is one action for each state, probabilities (S, A), or None for the uniform one.
     """
-    chain = mdp.under(policy)
+    chain = check_mdp(mdp).under(policy)
     gamma = check_fraction("gamma", gamma)
     return solve_chain(chain.continuing, chain.rewards[:, 0], chain.ending[:, 0], gamma)
 
@@ -31,7 +32,7 @@ def evaluate_iteratively(
     max_iterations: int = 1_000_000,
 ) -> Floats:
     """The values of a policy, to within `tol`, by repeated backups."""
-    chain = mdp.under(policy)
+    chain = check_mdp(mdp).under(policy)
     rewards, gamma = chain.rewards[:, 0], check_fraction("gamma", gamma)
     matrix = _discounted(chain.continuing, rewards, chain.ending[:, 0], gamma)
     tol = check_positive("tol", tol)
@@ -58,31 +59,31 @@ def solve_chain(chain: sparse.csr_array, rewards: Floats, ending: Floats, gamma:
         band[width + rows - matrix.indices, matrix.indices] = -matrix.data
         band[width] += 1
         return linalg.solve_banded((width, width), band, rewards, check_finite=False)
-    system = sparse.eye_array(states, format="csr") - matrix
-    # Neither a grid, whose band is about √S wide, nor a deterministic chain fills in much.
-    fills_in = states > 500 and width**2 > 4 * states and matrix.nnz > states
-    if fills_in and (values := _krylov(system, rewards)) is not None:
+    # A grid, whose band is about √S wide, does not fill in much.
+    suits_krylov = states > 500 and (width**2 > 4 * states or is_deterministic(matrix))
+    if suits_krylov and (values := _krylov(matrix, rewards)) is not None:
         return values
+    system = sparse.eye_array(states, format="csr") - matrix
     # The system is diagonally dominant, so it needs no pivoting.
     factors = splu(system.tocsc(), diag_pivot_thresh=0.0, relax=1, panel_size=1)
     return factors.solve(rewards)
 
 
-def _krylov(system: sparse.csr_array, rewards: Floats) -> Floats | None:
-    """BiCGSTAB, restarted for as long as it gains; None if it stalls short of rounding error."""
+def _krylov(matrix: sparse.csr_array, rewards: Floats) -> Floats | None:
+    """Corrects the values for as long as that gains; None if it stalls short of rounding error."""
+    if is_deterministic(matrix):
+        return estimate(matrix, rewards, 0.0)
     # A random start keeps the method from breaking down on sparse rewards.
     values = abs(rewards).max() * np.random.default_rng(0).random(len(rewards))
     previous = np.inf
     while True:
-        residual = rewards - system @ values
+        residual = rewards + matrix @ values - values
         size = abs(residual).max()
         if size <= 1e-14 * abs(values).max():
             return values
-        if not size < previous / 10:
+        if not size < previous / 10 or (change := estimate(matrix, residual, 1e-8)) is None:
             return None
-        with np.errstate(all="ignore"):
-            values += size * bicgstab(system, residual / size, rtol=1e-8, maxiter=150)[0]
-        previous = size
+        values, previous = values + change, size
 
 
 def bandwidth(transitions: sparse.csr_array, actions: int = 1) -> int:

@@ -44,10 +44,10 @@ def average_reward(
 
     It converges if the best gain is the same from every state.
     """
-    if mdp.ending.any():
+    bellman, tol = Bellman.of(mdp, 1.0), check_positive("tol", tol)
+    if bellman.ends:
         state = mdp.ending.any(axis=1).argmax()
         raise ValueError(f"average reward needs a process with no end; it can end in state {state}")
-    bellman, tol = Bellman.of(mdp, 1.0), check_positive("tol", tol)
     values, policy = np.zeros(mdp.states), np.zeros(mdp.states, dtype=np.int64)
     for iteration in range(1, check_count("max_iterations", max_iterations) + 1):
         backed_up, low, high = bellman.apply(values, policy)

@@ -82,11 +82,35 @@ def test_the_tolerance_holds_on_every_route_that_solve_takes(gamma):
         benchmarks.random_mdp(1000, successors=1),
         maze,
         mbrl.MDP(maze.transitions, noise),
+        mbrl.MDP(maze.transitions, noise > 0.995),
+        mbrl.MDP(maze.transitions, -noise, terminal=maze.terminal),
         read(discrete.random_walk(1000)),
     ]:
         solution = mbrl.solve(mdp, gamma, tol=1e-4)
         exact = mbrl.policy_iteration(mdp, gamma, tol=1e-6).values
         assert abs(solution.values - exact).max() <= 1.01e-4
+
+
+@pytest.mark.parametrize("successors", [1, 2, 5])
+def test_large_chains_agree_with_a_dense_solve(successors):
+    """With one successor, the chain is trees that hang from loops or lead to the end."""
+    chain = benchmarks.random_mdp(600, actions=1, successors=successors)
+    chain = mbrl.reward_process(chain.transitions, chain.rewards, terminal=[0, 1])
+    exact = np.linalg.solve(np.eye(600) - 0.999 * chain.continuing.toarray(), chain.rewards[:, 0])
+    assert mbrl.evaluate(chain, gamma=0.999) == approx(exact, abs=1e-8)
+
+
+def test_the_shortest_way_across_a_large_grid():
+    grid = discrete.Maze("S" + "." * 29 + "\n" + ("." * 30 + "\n") * 28 + "G" * 30, step_reward=-1)
+    assert mbrl.solve(read(grid), 1).values[0] == -29 + 1
+
+
+def test_an_environment_is_not_an_mdp():
+    for call in (mbrl.solve, mbrl.finite_horizon, mbrl.average_reward):
+        with pytest.raises(ValueError, match="from_gymnasium"):
+            call(discrete.gridworld(), 1)
+    with pytest.raises(ValueError, match="from_gymnasium"):
+        mbrl.evaluate(discrete.gridworld(), gamma=0.9)
 
 
 @pytest.mark.parametrize("seed", range(30))
