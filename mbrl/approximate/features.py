@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from mbrl.arrays import Floats, Ints, check_count, check_positive, finite_array
+from mbrl.compiling import compile_for
 
 
 class Features(Protocol):
@@ -21,12 +21,22 @@ class Features(Protocol):
 
 def feature_vector(features: Features, state: ArrayLike) -> Floats:
     """All the features of one state."""
-    state = finite_array("state", np.ravel(state), (features.inputs(),))
-    indices, values = np.zeros(features.size(), dtype=np.int64), np.zeros(features.size())
-    count = features.encode(state, indices, values)
+    indices, values = active_features(features, state)
     vector = np.zeros(features.size())
-    vector[indices[:count]] = values[:count]
+    vector[indices] = values
     return vector
+
+
+def active_features(features: Features, state: ArrayLike) -> tuple[Ints, Floats]:
+    """The indices and the values of those that are not zero."""
+    state, size = finite_array("state", np.ravel(state), (features.inputs(),)), features.size()
+    indices, values = np.empty(size, dtype=np.int64), np.empty(size)
+    count = compile_for(_encode, features, state, indices, values)(features, state, indices, values)
+    return indices[:count], values[:count]
+
+
+def _encode(features: Features, state: Floats, indices: Ints, values: Floats) -> int:
+    return features.encode(state, indices, values)
 
 
 class Tiles(NamedTuple):
@@ -129,8 +139,9 @@ class Bell(NamedTuple):
     normalised: bool
 
     def respond(self, indices: Ints, values: Floats) -> int:
-        nearest = values[_least(values, 0)] if self.normalised else 0.0
-        total = 0.0
+        nearest, total = np.inf if self.normalised else 0.0, 0.0
+        for square in values:
+            nearest = min(nearest, square)
         for centre in range(len(values)):
             values[centre] = math.exp((nearest - values[centre]) / 2)
             total += values[centre]
@@ -143,19 +154,18 @@ class Nearest(NamedTuple):
     active: int
 
     def respond(self, indices: Ints, values: Floats) -> int:
-        for k in range(self.active):
-            best = _least(values, k)
-            indices[k], indices[best] = indices[best], indices[k]
-            values[best], values[k] = values[k], 1.0
+        """Keeps the nearest so far at the front, in order."""
+        for centre in range(len(values)):
+            square, place = values[centre], min(centre, self.active - 1)
+            if centre > place and square >= values[place]:
+                continue
+            while place > 0 and values[place - 1] > square:
+                indices[place], values[place] = indices[place - 1], values[place - 1]
+                place -= 1
+            indices[place], values[place] = centre, square
+        for place in range(self.active):
+            values[place] = 1.0
         return self.active
-
-
-@register_jitable
-def _least(values: Floats, first: int) -> int:
-    best = first
-    for k in range(first + 1, len(values)):
-        best = k if values[k] < values[best] else best
-    return best
 
 
 def coarse_coding(centres: ArrayLike, radius: ArrayLike) -> Receptive:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mbrl.approximate.features import Features, feature_vector
+from mbrl.approximate.features import Features, active_features
 from mbrl.arrays import Floats, Ints
 from mbrl.interaction import Diverged, History
 
@@ -69,7 +69,8 @@ class Linear(History):
             raise Diverged("the weights diverged; try a smaller alpha")
 
     def values(self, observation: ArrayLike) -> Floats:
-        return self.weights @ feature_vector(self.features, observation)
+        indices, values = active_features(self.features, observation)
+        return self.weights[:, indices] @ values
 
     def act(self, observation: ArrayLike) -> int:
         """The action whose value, or preference, is highest."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linprog
+from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 
 from mbrl.arrays import Floats, Ints, check_count, check_fraction, check_positive, distributions
@@ -73,17 +73,19 @@ def _useful(vectors: Floats, limit: int) -> list[int]:
 
 
 def _witness(vector: Floats, rivals: Floats) -> Floats | None:
-    """A belief at which the vector beats every rival. The unknowns are it and the margin."""
-    states = len(vector)
-    best = linprog(
-        np.append(np.zeros(states), -1.0),
-        A_ub=np.column_stack([rivals - vector, np.ones(len(rivals))]),
-        b_ub=np.zeros(len(rivals)),
-        A_eq=[np.append(np.ones(states), 0.0)],
-        b_eq=[1.0],
-        bounds=[(0, 1)] * states + [(None, None)],
-    )
-    return best.x[:-1] if best.x[-1] > 1e-10 else None
+    """A belief at which the vector beats every rival.
+
+    There is none if some mixture of the rivals is as good in every state. Otherwise the mixture
+    that falls least short does so in proportion to such a belief (Lawson and Hanson 1974, ch. 23).
+    The unknowns are the mixture's weights and its surplus in each state.
+    """
+    states, leads = len(vector), (vector - rivals).T
+    system = np.zeros((states + 1, len(rivals) + states))
+    system[:-1] = np.hstack([leads, np.eye(states)])
+    system[-1, : len(rivals)] = 1.0  # the weights sum to one
+    unknowns = nnls(system, np.eye(states + 1)[-1], maxiter=30 * system.shape[1])[0]
+    shortfall = (leads @ unknowns[: len(rivals)]).clip(min=0)
+    return shortfall / shortfall.sum() if shortfall.max() > 1e-10 else None
 
 
 def point_based_pomdp(

@@ -26,6 +26,13 @@ def test_features_of_one_point(features, expected):
     assert mbrl.feature_vector(features, [1, 0]) == approx(expected)
 
 
+@pytest.mark.parametrize("active", [1, 7, 50])
+def test_kanerva_coding_picks_the_nearest(active):
+    prototypes = np.random.default_rng(0).normal(size=(50, 2))
+    vector = mbrl.feature_vector(mbrl.kanerva_coding(prototypes, active), [0, 0])
+    assert set(np.flatnonzero(vector)) == set(np.hypot(*prototypes.T).argsort()[:active])
+
+
 def test_shared_tiles_fall_off_with_distance():
     tiles = mbrl.tile_coding([0], [4], tiles=4, tilings=8)
     shared = [

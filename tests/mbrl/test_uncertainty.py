@@ -33,6 +33,12 @@ def test_tiger_for_ever(gamma, value):
     assert [solution.act([p, 1 - p]) for p in (0.01, 0.5, 0.99)] == [1, 0, 2]
 
 
+def test_pruning_loses_nothing_over_a_long_horizon():
+    """The steps after the thirtieth are worth 0.75³⁰ times a value between 1 and 12."""
+    missing = 1.933439 - mbrl.exact_pomdp(TIGER, 30, 0.75).value(TIGER.start)
+    assert 1 < missing / 0.75**30 < 12
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_pomdps_against_the_tree_of_beliefs(seed):
     generator = np.random.default_rng(seed)
