@@ -86,4 +86,7 @@ def state_mask(name: str, chosen: ArrayLike, states: int) -> Bools:
         return chosen.copy()
     if chosen.dtype == bool or not np.isin(chosen, np.arange(states)).all():
         raise ValueError(f"{name} must list or mask some of the {states} states, not {chosen}")
-    return np.isin(np.arange(states), chosen)
+    mask = np.isin(np.arange(states), chosen)
+    if chosen.shape == (states,) and chosen.max() <= 1 and not mask.all():
+        raise ValueError(f"{name} has a 0 or 1 for each state; a mask must hold True and False")
+    return mask

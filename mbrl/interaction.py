@@ -90,8 +90,8 @@ def interact(
                     f"an episode has not ended after {LONGEST_EPISODE:,} steps; "
                     "give `time_limit` or `steps`"
                 )
-        # NumPy's True counts too, but not whatever else a callback happens to return.
-        if callback and callback(report(learner, log.fields())) in (True,):
+        answer = callback(report(learner, log.fields())) if callback else None
+        if answer is True or answer is np.True_:  # not whatever else a callback happens to return
             break
     return report(learner, log.fields())
 

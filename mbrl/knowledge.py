@@ -4,13 +4,14 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mbrl.arrays import Floats, check_count, check_fraction, finite_array
 from mbrl.exact.solvers import solve
-from mbrl.mdp import MDP
+from mbrl.mdp import MDP, check_mdp
 from mbrl.table import sizes
 
 # state, action, reward, next state, and whether the episode terminated
@@ -23,8 +24,8 @@ def shape(mdp: MDP, potential: ArrayLike, gamma: float) -> MDP:
     Its optimal values are v − Φ, so its optimal policies are the same. Learners do this as they go
     when given a `potential`.
     """
+    shaped = copy.copy(check_mdp(mdp))
     phi = np.where(mdp.terminal, 0.0, finite_array("potential", potential, (mdp.states,)))
-    shaped = copy.copy(mdp)
     gains = mdp.action_values(phi, check_fraction("gamma", gamma)) - phi[:, None]
     shaped.rewards = np.where(mdp.allowed, gains, 0.0)
     return shaped
@@ -63,6 +64,9 @@ def q_from_demonstrations(env: Any, trace: Iterable[Transition], gamma: float) -
     if rows.ndim != 2 or rows.shape[1] != 5:
         raise ValueError("a trace is a list of (state, action, reward, next state, terminated)")
     places = rows[:, [0, 1, 3]]
+    if isinstance(env, gym.Env):  # a Discrete space need not start at zero
+        spaces: list[Any] = [env.observation_space, env.action_space, env.observation_space]
+        places -= [space.start for space in spaces]
     wrong = ((places < 0) | (places >= [states, actions, states]) | (places % 1 != 0)).any(axis=1)
     if wrong.any():
         raise ValueError(

@@ -79,9 +79,11 @@ class Table(NamedTuple):
 
 def sizes(env: Any) -> tuple[int, int]:
     """The numbers of states and actions of an MDP, or of an environment with Discrete spaces."""
-    if not isinstance(env, gym.Env):
-        return env.allowed.shape
-    return count("observation", env.observation_space), count("action", env.action_space)
+    if isinstance(env, gym.Env):
+        return count("observation", env.observation_space), count("action", env.action_space)
+    if not hasattr(env, "allowed"):
+        raise ValueError(f"expected a Gymnasium environment or an MDP, not {env!r}")
+    return env.allowed.shape
 
 
 def count(kind: str, space: gym.Space[Any]) -> int:

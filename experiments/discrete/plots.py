@@ -33,10 +33,9 @@ def plot_means(
         )
     seeds = table["seed"].nunique()
     ax.set(**{"xlabel": x, "ylabel": y} | axis_settings)
-    if (
-        ax.get_xscale() == "log" and table[x].nunique() < 12
-    ):  # a few chosen sizes, each worth naming
-        ax.set_xticks(sorted(set(table[x])), map(str, sorted(set(table[x]))))
+    sizes = sorted(set(table[x]))
+    if ax.get_xscale() == "log" and len(sizes) < 12:  # a few chosen ones, each worth naming
+        ax.set_xticks(sizes, map(str, sizes))
         ax.set_xticks([], minor=True)
     ax.legend(title=f"{seeds} seeds, 95% intervals" if seeds > 1 else "1 seed", fontsize="small")
 

@@ -19,7 +19,7 @@ from mbrl.interaction import Budget, interact
 from mbrl.randomness import Random
 from mbrl.stepping import Step
 from mbrl.table import allowed_actions
-from mbrl.tabular.agent import DEFAULT_EXPLORATION, Result
+from mbrl.tabular.agent import DEFAULT_EXPLORATION, GAMMA, Result
 from mbrl.tabular.exploration import Decay, Policy, check_policy, schedule
 
 
@@ -148,7 +148,7 @@ def maxq(
     env: Any,
     root: Subtask,
     *,
-    gamma: float = 0.99,
+    gamma: float = GAMMA,
     alpha: float | Decay = _ALPHA,
     exploration: Policy = DEFAULT_EXPLORATION,
     **budget: Unpack[Budget],

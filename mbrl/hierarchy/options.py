@@ -13,7 +13,7 @@ from mbrl.mdp import MDP
 from mbrl.randomness import Random
 from mbrl.stepping import NO_ACTION, Step
 from mbrl.table import allowed_actions
-from mbrl.tabular.agent import DEFAULT_EXPLORATION, Agent, Result
+from mbrl.tabular.agent import DEFAULT_EXPLORATION, GAMMA, Agent, Result
 from mbrl.tabular.exploration import Decay, Policy
 
 
@@ -85,7 +85,7 @@ def learn_with_options(
     options: Sequence[Option],
     *,
     intra_option: bool = True,
-    gamma: float = 0.99,
+    gamma: float = GAMMA,
     alpha: float | Decay = 0.1,
     exploration: Policy = DEFAULT_EXPLORATION,
     initial: ArrayLike = 0.0,

@@ -88,10 +88,9 @@ def boxes(
     allowed = allowed_actions(env)
 
     def build(random: Random) -> Boxes:
+        lots = np.random.default_rng(random.state).random(allowed.shape)
         return Boxes(
-            decision=(np.random.default_rng(random.state).random(allowed.shape) + allowed).argmax(
-                1
-            ),
+            decision=(lots + allowed).argmax(axis=1),
             allowed=allowed,
             value=np.where(allowed, 0.0, -np.inf),
             life=np.zeros(allowed.shape),

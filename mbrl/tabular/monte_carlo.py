@@ -36,6 +36,7 @@ class MonteCarlo(NamedTuple):
 class OffPolicyMonteCarlo(NamedTuple):
     episode: Trajectory
     weights: Floats  # (S, A): the sum of the importance ratios so far
+    target: EpsilonGreedy
 
     def update(self, agent: Agent, step: Step) -> None:
         episode = self.episode
@@ -49,9 +50,10 @@ class OffPolicyMonteCarlo(NamedTuple):
             gain = episode.rewards[k] + agent.gamma * gain
             self.weights[state, action] += ratio
             agent.move_weighted(state, action, gain, ratio / self.weights[state, action])
-            if agent.q[state, action] < agent.best(state):
+            # Best actions that tie share the chance, or ratios would grow at every step.
+            ratio *= agent.probability(self.target, state, action) / episode.chances[k]
+            if ratio == 0:
                 break
-            ratio /= episode.chances[k]
         episode.size[0] = 0
 
 
@@ -99,5 +101,5 @@ def monte_carlo(
 def off_policy_monte_carlo(env: Any, **settings: Unpack[Settings]) -> Result:
     """Learns the greedy policy's values from whole returns, by weighted importance sampling."""
     settings.setdefault("alpha", 1.0)
-    rule = OffPolicyMonteCarlo(Trajectory.empty(WHOLE_EPISODE), np.zeros(sizes(env)))
+    rule = OffPolicyMonteCarlo(Trajectory.empty(WHOLE_EPISODE), np.zeros(sizes(env)), GREEDY)
     return learn(env, rule, **settings)

@@ -62,9 +62,8 @@ class QSigma(NamedTuple):
                 state, action = recent.states[k], recent.actions[k]
                 chance = agent.probability(self.target, state, action)
                 weight = self.sigma * chance / recent.chances[k] + (1 - self.sigma) * chance
-                ahead = agent.expected(self.target, state) + weight * (
-                    gain - agent.q[state, action]
-                )
+                error = gain - agent.q[state, action]
+                ahead = agent.expected(self.target, state) + weight * error
                 gain = recent.rewards[k - 1] + agent.gamma * ahead
             agent.move(recent.states[0], recent.actions[0], gain)
             recent.drop_oldest()

@@ -15,7 +15,7 @@ from mbrl.interaction import Budget, History, interact
 from mbrl.randomness import Random
 from mbrl.stepping import Step
 from mbrl.table import allowed_actions, sizes
-from mbrl.tabular.agent import Agent, Rule, RuleLearner, check_finite
+from mbrl.tabular.agent import GAMMA, Agent, Rule, RuleLearner, check_finite
 from mbrl.tabular.eligibility import Eligibility
 from mbrl.tabular.exploration import Decay, Fixed
 from mbrl.tabular.trajectory import WHOLE_EPISODE, Trajectory
@@ -164,7 +164,7 @@ def _predict(
     rule: Rule,
     acting: Floats,
     *,
-    gamma: float = 0.99,
+    gamma: float = GAMMA,
     alpha: float | Decay = 0.1,
     initial: ArrayLike = 0.0,
     **budget: Unpack[Budget],

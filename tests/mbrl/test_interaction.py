@@ -1,3 +1,4 @@
+import io
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -72,6 +73,12 @@ def test_a_callback_watches_and_stops_without_changing_the_run(taxi):
     assert (watched.q != mbrl.q_learning(taxi, episodes=30, seed=2).q).any()
 
 
+def test_only_true_stops_a_run(taxi):
+    progress = io.StringIO()
+    mbrl.q_learning(taxi, episodes=3, callback=lambda _: progress.write("."))  # which returns 1
+    assert progress.getvalue() == "..."
+
+
 class Pessimist(NamedTuple):
     caution: float
 
@@ -91,6 +98,7 @@ def test_bad_input(monkeypatch):
     monkeypatch.setattr(interaction, "LONGEST_EPISODE", 1000)
     for env, settings, message in [
         (gym.make("CartPole-v1"), {}, "must be Discrete"),
+        ("FrozenLake-v1", {}, "expected a Gymnasium environment"),
         (walk, {"gamma": 1.5}, "gamma must be between"),
         (walk, {"alpha": -1}, "alpha must stay between"),
         (walk, {"episodes": 0}, "episodes must be a whole number"),

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -40,6 +41,13 @@ def test_a_teachers_detours_are_not_copied(step_reward, gamma):
     env, moves = discrete.Maze("S..G", step_reward=step_reward), iter([1, 3, 0, 1, 1, 1])
     q = mbrl.q_from_demonstrations(env, mbrl.demonstrate(env, lambda _: next(moves)), gamma)
     assert q[:3].argmax(axis=1).tolist() == [1, 1, 1]
+
+
+def test_a_demonstrations_spaces_need_not_start_at_zero():
+    walk = discrete.random_walk()
+    env = gym.wrappers.TransformObservation(walk, lambda s: s - 1, gym.spaces.Discrete(7, start=-1))
+    q = mbrl.q_from_demonstrations(env, mbrl.demonstrate(env, lambda _: 1), 0.9)
+    assert q[3:6, 1] == pytest.approx([0.81, 0.9, 1], abs=1e-6)
 
 
 def test_a_trace_must_fit_the_environment():

@@ -37,6 +37,11 @@ def test_a_bad_process_is_refused(arguments, keywords, message):
         mbrl.MDP(*arguments, **keywords)
 
 
+def test_zeros_and_ones_are_not_taken_for_a_list_of_states():
+    with pytest.raises(ValueError, match="must hold True and False"):
+        mbrl.reward_process(np.eye(3), [1, 1, 0], terminal=[0, 0, 1])
+
+
 def test_masked_actions_and_terminal_states_may_hold_anything():
     rewards = np.array([[1.0, np.nan], [np.inf, 5]])
     mdp = mbrl.MDP(changed(SWAP, slice(1, 4), 0), rewards, allowed=[[1, 0], [0, 0]], terminal=[1])

@@ -81,6 +81,14 @@ def test_monte_carlo_finds_the_optimal_values(random_mdp):
         assert result.q[1:] == approx(values_of(mdp, GREEDY)[1:], abs=0.15)
 
 
+def test_off_policy_monte_carlo_survives_long_episodes_that_earn_nothing():
+    """All actions tie at first, so the two policies agree and every importance ratio is 1."""
+    env = discrete.dyna_maze(2, 2)
+    result = mbrl.off_policy_monte_carlo(env, gamma=0.95, episodes=300, time_limit=1000, seed=0)
+    assert result.returns[0] == 0
+    assert result.values.max() == approx(1)
+
+
 def test_the_methods_meet_at_their_limits():
     def q(learner, **options):
         return learner(discrete.windy_gridworld(), steps=2000, seed=0, **options).q

@@ -149,7 +149,7 @@ def _subgoal(states: int) -> Callable[[], object]:
 
 def _demonstrate(steps: int) -> Callable[[], Any]:
     generator = np.random.default_rng(0)
-    env, teacher = discrete.gridworld(), lambda _: generator.integers(4)
+    env, teacher = discrete.gridworld(), lambda _: int(generator.integers(4))
     return partial(mbrl.demonstrate, env, teacher, time_limit=steps, seed=0)
 
 
@@ -236,8 +236,8 @@ def _tiger() -> tuple[Any, ...]:
 
 
 _UNCERTAINTY = [
-    _for(mbrl.exact_pomdp, "tiger", "horizon", 2, _tiger, gamma=0.95),
-    _for(mbrl.point_based_pomdp, "", "beliefs", 100, lambda: (_pomdp(10),), gamma=0.9, seed=0),
+    _for(mbrl.exact_pomdp, "tiger", "horizon", 4, _tiger, gamma=0.95),
+    _for(mbrl.point_based_pomdp, "", "beliefs", 50, lambda: (_pomdp(10),), gamma=0.9, seed=0),
     _on(mbrl.point_based_pomdp, "200 beliefs", 10, _pomdp, gamma=0.9, seed=0),
 ]
 
