@@ -1,11 +1,16 @@
 """Solves x = b + M x for a discounted chain M, without a factorisation that could fill in."""
 
+import functools
+
 import numpy as np
 from numba import njit
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, bicgstab
+from threadpoolctl import ThreadpoolController
 
 from mbrl.arrays import Floats, Ints
+
+_libraries = functools.cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 def estimate(matrix: sparse.csr_array, b: Floats, share: float) -> Floats | None:
@@ -16,7 +21,7 @@ def estimate(matrix: sparse.csr_array, b: Floats, share: float) -> Floats | None
     """
     successor, weight = _likeliest(matrix.indptr, matrix.indices, matrix.data)
     paths = successor, weight, *_arrange(successor)
-    size = np.linalg.norm(b)
+    size = abs(b).max()
     if is_deterministic(matrix) or size == 0:
         return _pass_back(*paths, b)
 
@@ -25,7 +30,8 @@ def estimate(matrix: sparse.csr_array, b: Floats, share: float) -> Floats | None
         return x - matrix @ x
 
     system = LinearOperator(matrix.shape, preconditioned, dtype=float)
-    with np.errstate(all="ignore"):
+    # Threads make dot products this short several times slower on a busy machine.
+    with np.errstate(all="ignore"), _libraries().limit(limits=1, user_api="blas"):
         y, failed = bicgstab(system, b / size, rtol=share, maxiter=150)
     return None if failed else size * _pass_back(*paths, y)
 
