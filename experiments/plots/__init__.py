@@ -1,1 +1,1 @@
-"""Plots of runs. Each function draws on a Matplotlib axis that it is given."""
+"""Plots of runs. `plot_` functions draw on axes that they are given; `save_` ones write files."""

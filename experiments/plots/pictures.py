@@ -29,5 +29,6 @@ def save_pictures(task: Task, run: Run, folder: Path, redraw: bool = True) -> li
             observation, _, fallen, finished, _ = env.step(policy.act(observation))
             states.append(env.state)
             ended = fallen or finished
-        save_animation(task.plant, np.array(states), run.trials[-1].prediction.numpy(), film)
+        held = run.trials[-1].prediction.numpy().repeat(run.settings["problem"]["repeat"], 1)
+        save_animation(task.plant, np.array(states), held, film)
     return [curve, film]

@@ -22,15 +22,15 @@ def plot_band(ax: Axes, rows: pd.DataFrame, label: str, color: str, style: str =
     ax.fill_between(rows["time"], rows["low"], rows["high"], color=color, alpha=0.2, linewidth=0)
 
 
-def plot_diagnosis(axes: Sequence[Axes], diagnosis: Diagnosis, names: Sequence[str]) -> None:
-    """On three axes: the error, the coverage and moment matching's spread, by steps ahead."""
+def plot_diagnosis(axes: Sequence[Axes], diagnosis: Diagnosis) -> None:
+    """On three axes, each entry's error, coverage and matched spread by steps ahead."""
     panels = {
         "RMS error (the entry's units)": diagnosis.error,
         "Inside the 95% band (%)": 100 * diagnosis.coverage,
         "Matched sd / sampled sd": diagnosis.sd_ratio,
     }
     for ax, (label, values) in zip(axes, panels.items(), strict=True):
-        ax.plot(range(1, len(values) + 1), values.numpy(), "o-", markersize=2.5, label=list(names))
+        ax.plot(range(1, len(values) + 1), values.numpy(), "o-", markersize=2.5)
         ax.set(xlabel="Steps ahead", ylabel=label)
         ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes[0].set_yscale("log")

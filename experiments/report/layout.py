@@ -15,7 +15,8 @@ from experiments.plots.pictures import save_pictures
 from experiments.report.pictures import built_in_task, draw_diagnosis, draw_predictions
 from experiments.results.reading import trial_rows
 from experiments.style import paper
-from pilco import Run
+from pilco import Planner, Run
+from pilco.models import Posterior
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: white;
@@ -70,10 +71,12 @@ def page(run: Run, folder: Path, verdict: str) -> str:
 
 
 def _pictures(run: Run, folder: Path) -> tuple[bytes, bytes]:
-    """The learning curve and the film. A user's plant has only the film that `learn` left."""
+    """The learning curve and the film. One that needs a user's code must be left by `learn`."""
+    policy = run.trials[-1].policy
+    can_act = not isinstance(policy, Planner) or isinstance(policy.world.model, Posterior)
     with tempfile.TemporaryDirectory() as scratch:
         curve, film = Path(scratch, "learning-curve.png"), folder / "episode.gif"
-        if task := built_in_task(run):
+        if can_act and (task := built_in_task(run)):
             curve, *films = save_pictures(task, run, Path(scratch))
         else:
             save_learning_curve(run, curve)

@@ -12,7 +12,7 @@ from experiments.settings import cost_settings
 from experiments.style import PALETTE
 from experiments.task import Task
 from experiments.tasks import TASKS
-from pilco import GP, DropoutNetwork, Ensemble, Run, Trial, diagnose
+from pilco import GP, Columns, DropoutNetwork, Ensemble, Run, Trial, diagnose
 from pilco.coordinates import Coordinates
 from pilco.data import transitions
 
@@ -32,6 +32,9 @@ def built_in_task(run: Run) -> Task | None:
 
 
 def entry_names(run: Run) -> list[str]:
+    """Labels for Matplotlib, which would typeset a name between dollar signs."""
+    if columns := run.settings["notes"].get("columns"):
+        return [name.replace("$", r"\$") for name in Columns(**columns).observation]
     if (task := built_in_task(run)) is None or task.plant is None:
         angles, size = run.settings["problem"]["angles"], run.episodes[0].observations.shape[1]
         return [f"Entry {i}{' (rad)' * (i in angles)}" for i in range(size)]
@@ -88,6 +91,6 @@ def draw_diagnosis(run: Run) -> Figure | None:
     diagnosis = diagnose(model, training, [held_out], angles, steps)
     figure = Figure(figsize=(8, 2.7))
     axes = figure.subplots(1, 3)
-    plot_diagnosis(axes, diagnosis, entry_names(run))
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=6)
+    plot_diagnosis(axes, diagnosis)
+    figure.legend(axes[0].lines, entry_names(run), loc="outside upper right", ncols=6)
     return figure

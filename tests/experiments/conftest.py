@@ -35,6 +35,11 @@ class Guess:
 
 
 @pytest.fixture
+def still():
+    return Still()
+
+
+@pytest.fixture
 def saved_run():
     """Saves a run of a built-in task whose trials have the given success rates."""
 

@@ -1,7 +1,13 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+import pilco
+from experiments.plots import pictures as learn_pictures
+from experiments.report.pictures import draw_predictions
+from experiments.tasks import TASKS
 
 SAVED = Path(__file__).parents[1] / "data/run-format-1"
 
@@ -26,3 +32,29 @@ def test_a_gp_is_diagnosed_without_the_task(command):
     command("report", SAVED, "--out", "page.html")
     assert pictures("page.html") == ["png", "png", "png"]
     assert "A calibrated model" in Path("page.html").read_text("utf-8")
+
+
+def test_a_rigs_entries_have_the_names_of_its_columns(saved_run, tmp_path):
+    columns = {"time": "t", "state": ["spin", r"$\oops$"], "action": ["torque"]}
+    figure = draw_predictions(saved_run(tmp_path, [0, 0], notes={"columns": columns}))
+    figure.draw_without_rendering()
+    assert [ax.get_ylabel() for ax in figure.axes] == ["spin", r"\$\oops\$"]
+
+
+def test_a_planner_whose_model_was_not_saved_gets_a_report(command, still):
+    task, mpc = replace(TASKS["pendulum"], horizon=2), pilco.MPC(evaluations=1)
+    task.learn(
+        trials=1, algorithm=mpc, model=still, evaluate=None, notes={"task": "pendulum"}, out="run"
+    )
+    command("report", "run")
+    assert pictures("run/report.html") == ["png"]
+
+
+def test_a_films_prediction_keeps_time_with_held_actions(still, tmp_path, monkeypatch):
+    task, films = TASKS["pendulum"], []
+    quick = pilco.PILCO(starts=1, evaluations=1, propagator=pilco.Particles(8))
+    run = task.learn(trials=1, algorithm=quick, model=still, evaluate=None, repeat=10)
+    monkeypatch.setattr(learn_pictures, "save_animation", lambda *given: films.append(given))
+    learn_pictures.save_pictures(task, run, tmp_path)
+    ((_, states, prediction, _),) = films
+    assert len(states) == prediction.shape[1] == 40
