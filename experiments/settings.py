@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import partial
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import gymnasium as gym
 import numpy as np
@@ -113,7 +114,7 @@ def _vary_plant(task: Task, changes: dict[str, Any]) -> Task:
 
 
 def _vary_fields(group: str, part: Any, changes: dict[str, Any]) -> Any:
-    given = [each.name for each in fields(part) if each.init] if is_dataclass(part) else []
+    given = {f.name: f.type for f in fields(part) if f.init} if is_dataclass(part) else {}
     known = [name for name in given if isinstance(getattr(part, name), int | float | str | None)]
     for name, value in changes.items():
         if name not in known:
@@ -121,6 +122,14 @@ def _vary_fields(group: str, part: Any, changes: dict[str, Any]) -> Any:
             raise ValueError(f"{type(part).__name__} has no setting {name!r}; {choice}")
         old = getattr(part, name)
         kinds = (int, float) if isinstance(old, float) else (type(old),)
-        if old is not None and type(value) not in kinds:
+        if old is not None and type(value) not in kinds and not _admits(given[name], value):
             raise ValueError(f"{group}.{name} must be a value like {old!r}, not {value!r}")
     return replace(part, **changes)
+
+
+def _admits(annotation: Any, value: Any) -> bool:
+    """Whether an annotation such as `bool | Literal["actions"]` names the value or its type."""
+    if get_origin(annotation) is Literal:
+        return value in get_args(annotation)
+    choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else ()
+    return annotation is type(value) or any(_admits(each, value) for each in choices)

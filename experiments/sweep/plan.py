@@ -49,8 +49,8 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, list[Any]]:
             values = []
         if not values:
             raise ValueError(
-                "a setting must look like plant.masses=0.5,1 or model.linear=true,false, "
-                f"not {assignment!r}"
+                "a setting must look like plant.masses=0.5,1 or model.linear=true,false, or with "
+                f"""text like 'model.linear="actions"', not {assignment!r}"""
             )
         settings.setdefault(name.strip(), []).extend(values)
     return settings
