@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 import pilco
-from experiments.tasks import TASKS
-from pilco.environment import pose, run_episode
+from experiments.benchmarks import cartpole
 from pilco.lbfgs import value_and_gradient
 from pilco.objective import Objective
 from pilco.situation import Situation
@@ -18,18 +17,8 @@ from pilco.threads import one_blas_thread
 
 
 def _fitted(model: pilco.GP, transitions: int) -> tuple[Situation, float]:
-    task, rng = TASKS["cartpole"], np.random.default_rng(0)
-    env = task.make_env()
-    problem = pose(env, task.cost, task.angles, task.horizon, 1, task.options["start"], None, rng)
-    episodes = []
-    for seed, done in enumerate(range(0, transitions, task.horizon)):
-        whole, steps = (
-            run_episode(env, lambda _: rng.uniform(-10, 10), problem, seed),
-            transitions - done,
-        )
-        episodes.append(pilco.Episode(whole.observations[: steps + 1], whole.actions[:steps]))
-    began = time.process_time()
-    situation = Situation.after(pilco.Run({}, {}, episodes), problem, model, 1, "cpu")
+    episodes, began = cartpole.episodes(transitions), time.process_time()
+    situation = cartpole.situation(model, episodes)
     return situation, time.process_time() - began
 
 

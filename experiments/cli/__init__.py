@@ -1,6 +1,7 @@
 """The `pilco` command. Commands import what they need when called, so that help is instant."""
 
 import sys
+from traceback import walk_tb
 
 import typer
 
@@ -26,13 +27,18 @@ benchmarks = typer.Typer(no_args_is_help=True, help="Measure speed.")
 benchmarks.command()(bench.rollout)
 benchmarks.command()(bench.scale)
 benchmarks.command("discrete")(discrete.bench_discrete)
-benchmarks.command("rig")(rig.bench_rig)
+benchmarks.command()(bench.rig)
+benchmarks.command()(bench.sizes)
+benchmarks.command()(bench.startup)
 app.add_typer(benchmarks, name="bench")
 
 
 def main() -> None:
-    """Bad input and file errors get one line. Anything else is a fault, and keeps its traceback."""
+    """Bad input and file errors get one line. Faults, a user's too, keep their traceback."""
     try:
         app()
     except (ValueError, OSError) as error:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+        if any(name.startswith("pilco_user_") for name in modules):  # See `tasks.from_file`.
+            raise
         sys.exit(f"Error: {error}")

@@ -1,4 +1,4 @@
-"""`pilco bench rollout`."""
+"""`pilco bench`: the measurements that the manual quotes."""
 
 import json
 from pathlib import Path
@@ -36,3 +36,49 @@ def scale() -> None:
 
     for line in measure():
         print(line, flush=True)
+
+
+def rig(
+    seeds: Annotated[int, Option(min=0, help="Also learn the cart-pole through files.")] = 0,
+) -> None:
+    """Time the exported controller, and `pilco fit` on a million rows."""
+    from experiments.benchmarks.rig import measure
+
+    for line in measure(seeds):
+        print(line, flush=True)
+
+
+def sizes(
+    names: Annotated[
+        list[str] | None,
+        Argument(help="Parts of names, such as compare, pilco.GP or mbrl.", show_default="all"),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
+) -> None:
+    """Time each command and public function at its usual size, and at ten times that."""
+    from experiments.benchmarks.sizes.timing import measure, select
+
+    timings = map(measure, select(names or []))
+    if as_json:
+        print(json.dumps([timing._asdict() for timing in timings]))
+        return
+    print("| Call | Size | Time | At ten times the size | Growth |\n|---|---|--:|--:|--:|")
+    for name, unit, size, usual, tenfold in timings:
+        times = f"{_duration(usual)} | {_duration(tenfold)} | {tenfold / usual:.1f}"
+        print(f"| `{name}` | {size:,} {unit} | {times} |", flush=True)
+
+
+def startup() -> None:
+    """Time how long each command takes to start."""
+    from experiments.benchmarks.process import start_times
+
+    print("| Command | Start-up |\n|---|--:|")
+    for name, seconds in start_times():
+        print(f"| `{name}` | {_duration(seconds)} |", flush=True)
+
+
+def _duration(seconds: float) -> str:
+    """With two significant digits."""
+    seconds = float(f"{seconds:.2g}")
+    factor, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{factor * seconds:g} {unit}"

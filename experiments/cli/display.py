@@ -1,55 +1,24 @@
-"""What the terminal shows while a policy is learned. It all goes to stderr."""
+"""Runs and logs in words."""
 
-from __future__ import annotations
+from pathlib import Path
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-if TYPE_CHECKING:
-    from pilco import Run
-
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+from pilco import Log, Run
 
 SOLVED = 0.8
 
 
-class _Phases(logging.Handler):
-    """The library's notes become the progress bar's caption. Its warnings stay on the screen."""
-
-    def __init__(self, bar: Progress) -> None:
-        super().__init__()
-        self.bar = bar
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            console.print(record.getMessage())
-        else:
-            self.bar.update(self.bar.task_ids[0], description=record.getMessage())
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-@contextmanager
-def progress(total: int) -> Iterator[Progress]:
-    """A live bar with one task, captioned with whatever the library is doing."""
-    caption = TextColumn("{task.description}", markup=False)
-    columns = SpinnerColumn(), BarColumn(20), TimeElapsedColumn(), caption
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        bar.add_task("Starting", total=total)
-        logger, handler = logging.getLogger("pilco"), _Phases(bar)
-        level = logger.level
-        logger.addHandler(handler)
-        logger.setLevel(logging.INFO)
-        try:
-            yield bar
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(level)
+def log_line(path: Path, log: Log) -> str:
+    episodes = counted(len(log.episodes), "episode")
+    parts = [f"{path}: {counted(log.rows, 'row')} give {counted(log.steps, 'step')} in {episodes}"]
+    if log.dropped:
+        parts.append(f"dropped {counted(log.dropped, 'row')} with an empty or NaN cell")
+    if log.repeated:
+        parts.append(f"dropped {counted(log.repeated, 'row')} with a repeated time")
+    return "; ".join(parts)
 
 
 def trial_line(run: Run, index: int) -> str:

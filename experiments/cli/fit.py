@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from experiments.cli.common import importing, split
+
 if TYPE_CHECKING:
-    from pilco.logs import Assessment, Columns, Log
+    from pilco.logs import Assessment, Columns
 
 MATTERS = 0.1  # of the change's standard deviation
 TIE = 0.005  # of R²
@@ -30,14 +32,21 @@ def fit(
     as_json: Annotated[bool, Option("--json", help="Print transitions, r2 and coverage.")] = False,
 ) -> None:
     """Fit a model to the first three quarters of the logs, and score it on the last."""
-    from experiments.cli.display import console
-    from experiments.plots.fit import save_fit
-    from pilco.logs import Columns, assess, read_log
-    from pilco.logs.assessment import FEWEST_STEPS
+    with importing():
+        from experiments.cli.display import log_line
+        from experiments.cli.terminal import console
+        from experiments.plots.fit import save_fit
+        from experiments.rig.intake import digest
+        from pilco.logs import Columns, assess, read_log
+        from pilco.logs.assessment import FEWEST_STEPS
 
-    columns = Columns(time, _names(state), _names(action), _names(angle), _names(derive), episode)
-    episodes = []
+    columns = Columns(time, split(state), split(action), split(angle), split(derive), episode)
+    episodes, first = [], dict[str, Path]()
     for path in logs:
+        if (content := digest(path)) in first:  # It would be both fitted and scored.
+            console.print(f"{path}: left out, as it is the same as {first[content]}")
+            continue
+        first[content] = path
         log = read_log(path, columns, step, least=FEWEST_STEPS if len(logs) == 1 else 1)
         console.print(log_line(path, log))
         episodes += log.episodes
@@ -51,25 +60,10 @@ def fit(
     else:
         print(_report(result, columns))
     plot = plot or Path(f"{logs[0].stem}-fit.png")
+    plot = plot.with_suffix(plot.suffix or ".png")
+    plot.parent.mkdir(parents=True, exist_ok=True)
     save_fit(result, columns.observation, step, plot)
     console.print(f"Picture: {plot}")
-
-
-def log_line(path: Path, log: Log) -> str:
-    def counted(number: int, noun: str) -> str:
-        return f"{number:,} {noun}{'s' * (number != 1)}"
-
-    episodes = counted(len(log.episodes), "episode")
-    parts = [f"{path}: {counted(log.rows, 'row')} give {counted(log.steps, 'step')} in {episodes}"]
-    if log.dropped:
-        parts.append(f"dropped {counted(log.dropped, 'row')} with an empty or NaN cell")
-    if log.repeated:
-        parts.append(f"dropped {counted(log.repeated, 'row')} with a repeated time")
-    return "; ".join(parts)
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _report(result: Assessment, columns: Columns) -> str:

@@ -1,10 +1,11 @@
 """`pilco learn`: one run on one task."""
 
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from experiments.cli.common import ModelName, Trials, importing, new_folder
 
 TaskName = Annotated[
     str,
@@ -14,8 +15,6 @@ TaskName = Annotated[
     ),
 ]
 AlgorithmName = Annotated[str, Option(help="pilco, classic, or another that a wrong name lists.")]
-ModelName = Annotated[str | None, Option(help="Your own dynamics model, as file.py:name.")]
-Trials = Annotated[int | None, Option(min=1, help="Episodes to learn from. Default: the task's.")]
 
 
 def learn(
@@ -30,17 +29,18 @@ def learn(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
 ) -> None:
     """Learn a policy for a task, and draw its learning curve and an episode."""
-    from experiments.cli.display import console, progress, trial_line, verdict
-    from experiments.job import Job
-    from experiments.plots.pictures import save_pictures
-    from pilco import Run
+    with importing():
+        from experiments.cli.display import trial_line, verdict
+        from experiments.cli.terminal import console, progress
+        from experiments.job import Job
+        from experiments.plots.pictures import save_pictures
+        from pilco import Run
 
     if resume and out is None:
         raise ValueError("--resume needs the run's folder as --out")
     job = Job(task, algorithm, model, seed, trials)
     total = trials or job.task().trials
-    stem = Path("runs", f"{task.rpartition(':')[2]}-{algorithm}")
-    out = out or next(path for k in count(1) if not (path := Path(f"{stem}-{k}")).exists())
+    out = out or new_folder(f"{task.rpartition(':')[2]}-{algorithm}")
     shown = 0
 
     def show(run: Run) -> None:

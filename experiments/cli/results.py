@@ -1,11 +1,12 @@
 """`pilco compare`, `pilco report` and `pilco figures`: from runs to something to publish."""
 
 from enum import StrEnum
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from experiments.cli.common import importing, new_folder
 
 
 class Format(StrEnum):
@@ -33,19 +34,19 @@ def compare(
     ] = None,
 ) -> None:
     """Compare methods over their seeds, in a table and as curves with bootstrap intervals."""
-    from experiments.cli.display import console
-    from experiments.cli.messages import print_table, warnings_shown
-    from experiments.plots.curves import plot_curves
-    from experiments.plots.saving import save_for_print
-    from experiments.results.reading import read_results
-    from experiments.results.statistics import summarise
-    from experiments.results.writing import as_csv, as_latex, readable
+    with importing():
+        from experiments.cli.terminal import console, print_table, progress
+        from experiments.plots.curves import plot_curves
+        from experiments.plots.saving import save_for_print
+        from experiments.results.reading import read_results
+        from experiments.results.statistics import summarise
+        from experiments.results.writing import as_csv, as_latex, readable
 
-    out = out or next(path for k in count(1) if not (path := Path(f"runs/compare-{k}")).exists())
+    out = out or new_folder("compare")
     csv, tex = out / "comparison.csv", out / "comparison.tex"
     if csv.resolve() in map(Path.resolve, sources):
         raise ValueError(f"{csv} is one of the sources; choose another --out")
-    with warnings_shown():
+    with progress():
         table = read_results(sources, metric)
     if label:
         methods = list(table["method"].unique())
@@ -53,7 +54,10 @@ def compare(
             raise ValueError(f"give a different --label for each of {', '.join(methods)}")
         table["method"] = table["method"].map(dict(zip(methods, label, strict=True)))
     summary = summarise(table, metric, at or ())
-    cells = readable(summary, metric, table["unit"].iloc[0])
+    cells = readable(summary, metric, unit := table["unit"].iloc[0])
+    ends = table.dropna(subset=metric).groupby("method", sort=False)["experience"].max()
+    for method, end in ends[ends < max(at or [0])].items():
+        console.print(f"{method} ends at {end:g} {unit}, so later rows repeat its last results.")
 
     def draw(figure: Any) -> None:
         ax = figure.add_subplot(xscale="log" if log_axis else "linear")
@@ -75,16 +79,18 @@ def report(
     out: Annotated[Path | None, Option(help="The page.", show_default="RUN/report.html")] = None,
 ) -> None:
     """Write one self-contained HTML page on a run: its curves, its model and an episode."""
-    from experiments.cli.display import console, progress, verdict
-    from experiments.report import page
-    from pilco import load
+    with importing():
+        from experiments.cli.display import verdict
+        from experiments.cli.terminal import console, progress
+        from experiments.report import page
+        from pilco import load
 
     out, saved = out or run / "report.html", load(run)
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--out must name an .html file, not {out}")
     if not saved.trials:
         raise ValueError(f"the run in {run} has not finished a trial yet")
-    with progress(1):
+    with progress():
         html = page(saved, run, verdict(saved))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(html, "utf-8")
@@ -113,10 +119,10 @@ def figures(
     ] = None,
 ) -> None:
     """Draw the project's figures as PDF and PNG, from the tables in a clone."""
-    from experiments.cli.display import console
-    from experiments.cli.messages import warnings_shown
-    from experiments.figures.making import make_figures
+    with importing():
+        from experiments.cli.terminal import console, progress
+        from experiments.figures.making import make_figures
 
-    with warnings_shown():
+    with progress():
         for path in make_figures(names or [], out, recompute, runs, tables):
             console.print(path)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from experiments.cli.common import importing
+
 
 def next_policy(
     task: Annotated[Path, Argument(help="A TOML file with the columns, limits, start and cost.")],
@@ -12,12 +14,13 @@ def next_policy(
     out: Annotated[Path, Option(help="The run's folder, the same each time.")],
 ) -> None:
     """Take in a rig's new logs, learn from all so far, and export the policy to try next."""
-    from experiments.cli.display import console, progress, trial_line
-    from experiments.cli.fit import log_line
-    from experiments.rig.export import export_policy
-    from experiments.rig.intake import take_in
-    from experiments.rig.task import RigTask
-    from pilco.logs import read_log
+    with importing():
+        from experiments.cli.display import log_line, trial_line
+        from experiments.cli.terminal import console, progress
+        from experiments.rig.export import export_policy
+        from experiments.rig.intake import take_in
+        from experiments.rig.task import RigTask
+        from pilco.logs import read_log
 
     rig = RigTask.read(task)
     # Reading comes first, so that a misnamed column does not become part of a run's settings.
@@ -27,7 +30,7 @@ def next_policy(
             console.print(log_line(path, read[path]))
         if learner.up_to_date:
             console.print("No log is new, so the policy stays the same.")
-        with progress(1):
+        with progress():
             learner.ask()
         for index in range(len(learner.run.trials)):
             console.print(trial_line(learner.run, index))
@@ -40,19 +43,10 @@ def export(
     out: Annotated[Path | None, Option(help="A folder. Default: the run's.")] = None,
 ) -> None:
     """Write a policy as JSON, beside a function that runs it with NumPy alone."""
-    from experiments.cli.display import console
-    from experiments.rig.export import export_policy
-    from pilco import load
+    with importing():
+        from experiments.cli.terminal import console
+        from experiments.rig.export import export_policy
+        from pilco import load
 
     paths = export_policy(load(run), out or run, trial)
     console.print("For the rig:", ", ".join(map(str, paths)))
-
-
-def bench_rig(
-    seeds: Annotated[int, Option(min=0, help="Also learn the cart-pole through files.")] = 0,
-) -> None:
-    """Time the exported controller, and `pilco fit` on a million rows."""
-    from experiments.rig.benchmark import measure
-
-    for line in measure(seeds):
-        print(line, flush=True)

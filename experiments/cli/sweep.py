@@ -1,17 +1,12 @@
 """`pilco sweep`: one run for each seed, algorithm and setting."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from experiments.cli.learn import ModelName, Trials
-
-if TYPE_CHECKING:
-    import pandas as pd
+from experiments.cli.common import ModelName, Trials, importing, split
 
 
 def sweep(
@@ -34,20 +29,22 @@ def sweep(
     ] = None,
 ) -> None:
     """Learn a task many times. A rerun skips finished runs and resumes the others."""
-    import pandas as pd
+    with importing():
+        import pandas as pd
 
-    from experiments.cli.display import console, progress, trial_line
-    from experiments.cli.messages import warnings_shown
-    from experiments.results.reading import trial_rows
-    from experiments.sweep import Plan, parse_seeds, parse_settings, run_all
-    from pilco import load
+        from experiments.cli.display import counted, trial_line
+        from experiments.cli.terminal import console, print_table, progress
+        from experiments.results.reading import trial_rows
+        from experiments.results.writing import trial_means
+        from experiments.sweep import Plan, parse_seeds, parse_settings, run_all
+        from pilco import load
 
     if workers and scheduler:
         raise ValueError("--workers is for this machine; with --scheduler the cluster's are used")
     plan = Plan.read(Path(task)) if task.lower().endswith(".toml") else Plan(task)
     flags: dict[str, Any] = {
         "seeds": seeds and parse_seeds(seeds),
-        "algorithms": algorithm and [name.strip() for name in ",".join(algorithm).split(",")],
+        "algorithms": algorithm and split(*algorithm),
         "settings": {**plan.settings, **parse_settings(settings or [])},
         "model": model,
         "trials": trials,
@@ -61,7 +58,7 @@ def sweep(
         return "".join(f" of {part}" for part in folder.relative_to(out).parts[:-1])
 
     results: dict[Path, pd.DataFrame] = {}
-    with warnings_shown(), progress(len(jobs)) as bar:
+    with progress(len(jobs)) as bar:
         for done, (folder, failure) in enumerate(run_all(jobs, workers, scheduler), 1):
             name = f"Seed {jobs[folder].seed}{kind(folder)}"
             if failure:
@@ -75,26 +72,10 @@ def sweep(
     if results:
         table = pd.concat(results[folder] for folder in jobs if folder in results)
         for name, rows in table.groupby("kind", sort=False):
-            _print_means(rows, name)
+            number = counted(rows["seed"].nunique(), "seed")
+            print_table(trial_means(rows), f"Means of {number}{name}")
     if len(results) < len(jobs):
         console.print(
             f"{len(jobs) - len(results)} of {len(jobs)} runs failed. A rerun tries again."
         )
         raise Exit(1)
-
-
-def _print_means(rows: pd.DataFrame, kind: str) -> None:
-    """For each trial that all the runs have, the means over them and the worst success rate."""
-    from experiments.cli.messages import print_table
-
-    seeds = rows["seed"].nunique()
-    trials = rows.groupby("trial").filter(lambda each: len(each) == seeds).groupby("trial")
-    columns = {
-        f"Experience ({rows['unit'].iloc[0]})": (trials["experience"].mean(), "{:.4g}"),
-        "Predicted cost": (trials["predicted_cost"].mean(), "{:.2f}"),
-        "Real cost": (trials["cost"].mean(), "{:.2f}"),
-        "Success": (trials["success"].mean(), "{:.1%}"),
-        "Worst seed": (trials["success"].min(), "{:.0%}"),
-    }
-    cells = {name: x.map(style.format, na_action="ignore") for name, (x, style) in columns.items()}
-    print_table(cells, f"Means of {seeds} seed{'s' * (seeds != 1)}{kind}")

@@ -1,18 +1,21 @@
 """Saved runs and other packages' CSV files as one table, with a row for each policy."""
 
+from __future__ import annotations
+
 import logging
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from experiments.sweep.attempt import FAILURE
-from pilco import Columns, Run, load
-from pilco.logs.tables import from_text
-from pilco.storage import MANIFEST
+from experiments.results.manifest import FAILURE, MANIFEST, Record, read_trials, records
+
+if TYPE_CHECKING:
+    from pilco import Run
 
 log = logging.getLogger(__name__)
 
@@ -20,18 +23,11 @@ METRICS = "success", "cost"
 
 
 def trial_rows(run: Run) -> pd.DataFrame:
-    """Columns: seed, trial, experience, unit, success, cost, predicted_cost, risk, unsafe."""
-    numbers = {
-        "experience": [run.experience(trial) for trial in run.trials],
-        "success": [trial.success_rate for trial in run.trials],
-        "cost": [trial.real_cost for trial in run.trials],
-        "predicted_cost": [trial.predicted_cost for trial in run.trials],
-        "risk": [trial.details.get("risk") for trial in run.trials],
-        "unsafe": [trial.details.get("unsafe_rate") for trial in run.trials],
-    }
-    keys = {"seed": run.settings["seed"], "trial": range(1, len(run.trials) + 1)}
-    floats = {name: np.array(values, float) for name, values in numbers.items()}
-    return pd.DataFrame(keys | {"unit": run.experience_unit} | floats)
+    """Columns: seed, trial, unit, experience, success, cost, predicted_cost, risk, unsafe."""
+    rows = records(run.settings, [vars(trial) for trial in run.trials])
+    numbers = "experience", "success", "cost", "predicted_cost", "risk", "unsafe"
+    table = pd.DataFrame(rows, columns=["seed", "trial", "unit", *numbers])
+    return table.astype(dict.fromkeys(numbers, float))
 
 
 def read_results(paths: Sequence[Path], metric: str = "success") -> pd.DataFrame:
@@ -76,21 +72,19 @@ def read_results(paths: Sequence[Path], metric: str = "success") -> pd.DataFrame
 
 
 def _read_runs(method: str, folders: Sequence[Path], metric: str) -> pd.DataFrame:
-    tables, lengths, kinds = [], set(), dict[str, Path]()
+    rows, lengths, kinds = [], set(), dict[str, Path]()
     for number, folder in enumerate(folders):
-        failed, rows = (folder / FAILURE).exists(), pd.DataFrame()
+        failed, trials = (folder / FAILURE).exists(), list[Record]()
         try:
-            run = load(folder)
+            kind, trials = read_trials(folder)
         except (ValueError, OSError):
             if not failed:
                 raise
         else:
-            rows = trial_rows(run).dropna(subset=metric)
-            lengths.add(len(run.trials))
-            kinds[str([run.settings[key] for key in ("notes", "algorithm", "model")])] = folder
-        rows = rows.reindex(columns=["experience", "unit", metric])
-        rows = rows if len(rows) else rows.reindex([0])
-        tables.append(rows.assign(method=method, seed=number, failed=failed))
+            lengths.add(len(trials))
+            kinds[kind] = folder
+        measured = [trial for trial in trials if trial[metric] is not None] or [{}]
+        rows += [trial | {"method": method, "seed": number, "failed": failed} for trial in measured]
     if len(kinds) > 1:
         first, second, *_ = kinds.values()
         raise ValueError(f"{first} and {second} differ in more than their seed, so have no mean")
@@ -99,13 +93,16 @@ def _read_runs(method: str, folders: Sequence[Path], metric: str) -> pd.DataFram
             f"The runs of {method} have from {min(lengths)} to {max(lengths)} trials. "
             "A shorter one counts with its last policy."
         )
-    return pd.concat(tables)
+    table = pd.DataFrame(rows, columns=["method", "seed", "experience", "unit", "failed", metric])
+    return table.astype({"experience": float, metric: float})
 
 
 def read_csv(path: Path, metric: str) -> pd.DataFrame:
     """Results in the columns method, seed, experience and the metric."""
+    from pilco.logs import Columns, tables  # This brings PyTorch, which runs alone do not need.
+
     try:
-        table = from_text(path, Columns("experience", [metric], ["seed"], episode="method"))
+        table = tables.from_text(path, Columns("experience", [metric], ["seed"], episode="method"))
         keys, values = table[["method", "seed", "experience"]], table[metric]
         faults = {
             "the method, seed or experience is missing": keys.isna().any(axis=1),

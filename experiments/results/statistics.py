@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 RESAMPLES = 2000
 MOST_POINTS = 200  # on a curve
@@ -21,14 +20,11 @@ def by_seed(rows: pd.DataFrame, metric: str, at: Sequence[float] | None = None) 
         points = rows["experience"][rows["experience"] >= first].unique()
         chosen = np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS))
         at = points[chosen.round().astype(int)]
-    rows = rows.drop_duplicates(["seed", "experience"], keep="last")
-    return pd.DataFrame(
-        {
-            seed: each.set_index("experience")[metric].reindex(at, method="ffill")
-            for seed, each in rows.groupby("seed")
-        },
-        index=pd.Index(at, name="experience"),
-    )
+    latest = {
+        seed: np.append(np.nan, each[metric])[each["experience"].searchsorted(at, "right")]
+        for seed, each in rows.groupby("seed")
+    }
+    return pd.DataFrame(latest, pd.Index(at, name="experience"))
 
 
 def mean_with_interval(values: pd.DataFrame) -> pd.DataFrame:
@@ -37,18 +33,11 @@ def mean_with_interval(values: pd.DataFrame) -> pd.DataFrame:
     A row with a gap has neither, since a mean of only the seeds that got there would flatter.
     """
     table = pd.DataFrame({"mean": values.mean(axis=1, skipna=False), "low": np.nan, "high": np.nan})
-    whole = table["mean"].notna()
-    if values.shape[1] > 1 and whole.any():
-        interval = stats.bootstrap(
-            [values[whole].to_numpy()],
-            np.mean,
-            axis=1,
-            n_resamples=RESAMPLES,
-            batch=100,
-            method="percentile",
-            rng=0,
-        ).confidence_interval
-        table.loc[whole, "low"], table.loc[whole, "high"] = interval
+    if (seeds := values.shape[1]) > 1:
+        rng = np.random.default_rng(0)
+        draws = [np.bincount(row, minlength=seeds) for row in rng.choice(seeds, (RESAMPLES, seeds))]
+        means = np.array(draws) @ values.to_numpy().T / seeds
+        table["low"], table["high"] = np.quantile(means, [0.025, 0.975], axis=0)
     return table
 
 
@@ -59,7 +48,8 @@ def summarise(table: pd.DataFrame, metric: str, at: Sequence[float] = ()) -> pd.
     """
     parts = []
     for method, rows in table.groupby("method", sort=False):
-        values = by_seed(rows, metric, sorted(set(at)) or [rows["experience"].max()])
+        last = rows["experience"][rows[metric].notna()].max()
+        values = by_seed(rows, metric, sorted(set(at)) or [last])
         worst = values.agg("min" if metric == "success" else "max", axis=1, skipna=False)
         failed = rows["seed"][rows["failed"]].nunique()
         part = mean_with_interval(values).assign(worst=worst).reset_index()

@@ -1,4 +1,4 @@
-"""A summary as text for people, for a spreadsheet and for LaTeX."""
+"""Results as text for people, for a spreadsheet and for LaTeX."""
 
 import pandas as pd
 
@@ -28,6 +28,20 @@ def readable(summary: pd.DataFrame, metric: str, unit: str) -> pd.DataFrame:
     )
 
 
+def trial_means(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each trial that all the runs have, the means over them and the worst success rate."""
+    seeds = rows["seed"].nunique()
+    trials = rows.groupby("trial").filter(lambda each: len(each) == seeds).groupby("trial")
+    columns = {
+        f"Experience ({rows['unit'].iloc[0]})": (trials["experience"].mean(), "{:.4g}"),
+        "Predicted cost": (trials["predicted_cost"].mean(), "{:.2f}"),
+        "Real cost": (trials["cost"].mean(), "{:.2f}"),
+        "Success": (trials["success"].mean(), "{:.1%}"),
+        "Worst seed": (trials["success"].min(), "{:.0%}"),
+    }
+    return {name: x.map(style.format, na_action="ignore") for name, (x, style) in columns.items()}
+
+
 def as_csv(summary: pd.DataFrame) -> str:
     """A name that a spreadsheet would take for a formula gets a leading apostrophe."""
     names = summary["method"].str.replace(r"^(?=\s*[-=+@])", "'", regex=True)
@@ -38,6 +52,8 @@ def as_csv(summary: pd.DataFrame) -> str:
 
 def as_latex(cells: pd.DataFrame) -> str:
     """A tabular that needs no package. Braces keep a leading [ or * from joining the line break."""
+    if (cells["Failed"] == "0").all():  # A paper's page is narrow.
+        cells = cells.drop(columns="Failed")
     heading, *rows = (
         " & ".join(f"{{{cell.translate(_LATEX)}}}" for cell in row) + r" \\"
         for row in [cells.columns, *cells.to_numpy()]

@@ -20,6 +20,11 @@ class Entry(NamedTuple):
     episodes: int  # in the run, once this log was taken in
 
 
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def take_in(learner: Learner, folder: Path, logs: dict[Path, Log]) -> list[Path]:
     """Tell the learner the logs that its run lacks, and return which those were.
 
@@ -31,16 +36,15 @@ def take_in(learner: Learner, folder: Path, logs: dict[Path, Log]) -> list[Path]
     new = []
     for path, log in logs.items():
         name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if any(entry.file == name and entry.sha256 != digest for entry in ledger):
+        sha256 = digest(path)
+        if any(entry.file == name and entry.sha256 != sha256 for entry in ledger):
             raise ValueError(
                 f"{path} has changed since the run in {folder} took it in; give a new trial's log "
                 "a name of its own, or begin another run if you have corrected this one"
             )
-        if all(entry.sha256 != digest for entry in ledger):
+        if all(entry.sha256 != sha256 for entry in ledger):
             told += len(log.episodes)
-            ledger.append(Entry(name, digest, told))
+            ledger.append(Entry(name, sha256, told))
             new.append(path)
 
     if episodes := [episode for path in new for episode in logs[path].episodes]:

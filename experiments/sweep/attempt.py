@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import pilco
 from experiments.job import Job
-
-FAILURE = "failure.txt"
+from experiments.results.manifest import FAILURE
 
 
 class Failure(NamedTuple):
@@ -29,6 +28,16 @@ def attempt(job: Job, folder: Path, threads: int = 1) -> Failure | None:
     except (Exception, SystemExit) as error:  # One run's failure must not cost the others.
         return Failure.of(error)
     return None
+
+
+def record(folder: Path, failure: Failure | None) -> Outcome:
+    """Leave a failure in the run's folder, or take away an earlier one."""
+    if failure:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / FAILURE).write_text("\n\n".join(failure), "utf-8")
+    else:
+        (folder / FAILURE).unlink(missing_ok=True)
+    return folder, failure
 
 
 def trials_in(folder: Path) -> int:

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from experiments.job import Job
-from experiments.sweep.attempt import FAILURE, Failure, Outcome, attempt, trials_in
+from experiments.sweep.attempt import Failure, Outcome, attempt, record, trials_in
 from experiments.sweep.cluster import on_cluster
 
 log = logging.getLogger(__name__)
@@ -31,18 +32,10 @@ def run_all(
         elif done < wanted:
             left[folder] = replace(job, trials=wanted)
         else:
-            (folder / FAILURE).unlink(missing_ok=True)
-            yield folder, None
-    if not left:
-        return
-    outcomes = on_cluster(left, scheduler) if scheduler else _here(left, workers)
-    for folder, failure in outcomes:
-        if failure:
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / FAILURE).write_text("\n\n".join(failure), "utf-8")
-        else:
-            (folder / FAILURE).unlink(missing_ok=True)
-        yield folder, failure
+            yield record(folder, None)
+    if left:
+        outcomes = on_cluster(left, scheduler) if scheduler else _here(left, workers)
+        yield from starmap(record, outcomes)
 
 
 def _named_attempt(job: Job, folder: Path, base: Path) -> Outcome:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
 import pilco
-from experiments.cli import app, main
+from experiments.cli import main
 from experiments.sweep import parse_seeds
 
 CASE = Path(__file__).parents[1] / "data/toolbox/pendulum_120.json"
@@ -29,17 +28,13 @@ def task(tmp_path, monkeypatch):
     return f"{tmp_path / 'mine.py'}:task"
 
 
-def invoke(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in Path(folder).rglob("[!.]*.*")}
 
 
 def test_help_does_not_import_torch():
     code = "import sys, experiments.cli as c; c.app(['--help'], standalone_mode=False); "
-    code += "assert not {'torch', 'numba', 'matplotlib'} & set(sys.modules)"
+    code += "assert not {'torch', 'numba', 'pandas', 'matplotlib'} & set(sys.modules)"
     assert "learn" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
@@ -48,8 +43,8 @@ def test_pilco_imports_beside_a_users_own_envs(tmp_path):
     assert subprocess.run([sys.executable, "-c", "import pilco"], cwd=tmp_path).returncode == 0
 
 
-def test_learn_reports_draws_saves_and_never_overwrites(task):
-    shown, folder = invoke("learn", task, "--algorithm", "classic").stderr, "runs/task-classic-1"
+def test_learn_reports_draws_saves_and_never_overwrites(task, command):
+    shown, folder = command("learn", task, "--algorithm", "classic").stderr, "runs/task-classic-1"
     for word in ("experience", "predicted cost", "real cost", "success"):
         assert all(word in line for line in shown.splitlines()[1:3])
     assert "Not learned" in shown
@@ -59,23 +54,23 @@ def test_learn_reports_draws_saves_and_never_overwrites(task):
 
     before = stamps(folder)
     with pytest.raises(FileExistsError):
-        invoke("learn", task, "--out", folder)
-    invoke("learn", task, "--algorithm", "classic", "--out", folder, "--resume")
+        command("learn", task, "--out", folder)
+    command("learn", task, "--algorithm", "classic", "--out", folder, "--resume")
     assert stamps(folder) == before
 
 
-def test_a_sweep_skips_finished_runs_and_outlives_a_failed_one(task):
+def test_a_sweep_skips_finished_runs_and_outlives_a_failed_one(task, command):
     arguments = "sweep", task, "--algorithm", "classic", "--trials", 1, "--out", "sweep", "--seeds"
-    assert invoke(*arguments, "0-1", "--workers", 2).exit_code == 0
+    assert command(*arguments, "0-1", "--workers", 2).exit_code == 0
     before = stamps("sweep/seed-0")
     Path("sweep/seed-1/run.json").write_text("{")
-    result = invoke(*arguments, "0-2", "--workers", 1)
+    result = command(*arguments, "0-2", "--workers", 1)
     assert result.exit_code == 1
     assert "Seed 1 failed" in result.stderr
     assert "Means of 2 seeds" in result.stdout
     assert stamps("sweep/seed-0") == before
 
-    invoke("learn", task, "--algorithm", "classic", "--trials", 1, "--out", "alone")
+    command("learn", task, "--algorithm", "classic", "--trials", 1, "--out", "alone")
     assert pilco.load("alone").policy.vector().equal(pilco.load("sweep/seed-0").policy.vector())
 
 
@@ -86,8 +81,8 @@ def test_seeds():
             parse_seeds(text)
 
 
-def test_bench_rollout_prints_json():
-    printed = json.loads(invoke("bench", "rollout", CASE, "--json").stdout)
+def test_bench_rollout_prints_json(command):
+    printed = json.loads(command("bench", "rollout", CASE, "--json").stdout)
     expected = json.loads(CASE.read_text())["expected"]
     assert printed["value"] == pytest.approx(expected["value"])
     assert printed["gradient"].keys() == expected["gradient"].keys()
@@ -105,4 +100,11 @@ def test_bench_rollout_prints_json():
 def test_a_mistake_gets_one_line(arguments, message, task, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["pilco", *arguments.split()])
     with pytest.raises(SystemExit, match=f"^Error: .*{message}"):
+        main()
+
+
+def test_a_fault_in_a_users_file_keeps_its_traceback(task, monkeypatch):
+    Path("faulty.py").write_text("int('one')")
+    monkeypatch.setattr(sys, "argv", ["pilco", "learn", "faulty.py:task"])
+    with pytest.raises(ValueError, match="invalid literal"):
         main()

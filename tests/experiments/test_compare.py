@@ -1,13 +1,17 @@
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
+import pilco
 from experiments.plots.curves import plot_curves
-from experiments.results.reading import read_results
+from experiments.results.reading import read_results, trial_rows
 from experiments.results.statistics import by_seed, mean_with_interval, summarise
 from experiments.results.writing import as_csv, as_latex, readable
 
@@ -46,6 +50,37 @@ def test_runs_of_different_kinds_are_not_averaged(saved_run, tmp_path):
         read_results([tmp_path])
 
 
+def test_runs_on_different_problems_are_not_averaged(saved_run, tmp_path):
+    for seed, task in enumerate(["cartpole", "cartpole-balance"]):
+        saved_run(tmp_path / f"seed-{seed}", [0.5], task, seed, notes={"by": "me"})
+    with pytest.raises(ValueError, match="more than their seed"):
+        read_results([tmp_path])
+
+
+def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
+    for seed in range(2):  # Each estimates its own start, and holds an action for five steps.
+        saved_run(tmp_path / f"seed-{seed}", [0.5, 1], "MountainCarContinuous-v0", seed)
+    run, table = pilco.load(tmp_path / "seed-0"), read_results([tmp_path], "cost")
+    expected = [[run.experience(t), run.experience_unit, t.real_cost] for t in run.trials]
+    for rows in (table[:2], trial_rows(run)):
+        assert rows[["experience", "unit", "cost"]].to_numpy().tolist() == expected
+
+    code = "import sys, experiments.cli as c; c.app(['compare', '.'], standalone_mode=False); "
+    code += "assert not {'torch', 'scipy'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+    for text, message in [('{"format": 2}', "upgrade"), ('{"format": 1}', "damaged")]:
+        (tmp_path / "seed-1/run.json").write_text(text)
+        with pytest.raises(ValueError, match=message):
+            read_results([tmp_path])
+
+
+def test_no_result_passes_for_a_later_one(command):
+    Path("other.csv").write_text(CLEAN + "A,0,12,\nA,1,12,\n")
+    assert summarise(read_results([Path("other.csv")]), "success")["experience"].tolist() == [8]
+    assert "A ends at 8 s" in command("compare", "other.csv", "--at", 12).stderr
+
+
 def test_a_seed_counts_with_its_latest_policy_and_never_with_a_later_one():
     rows = pd.DataFrame({"seed": [0, 0, 1, 1], "experience": [1, 4, 2, 3], "cost": [8, 2, 6, 4]})
     assert mean_with_interval(by_seed(rows, "cost"))["mean"].to_dict() == {2: 7, 3: 6, 4: 3}
@@ -56,6 +91,10 @@ def test_intervals_cover_the_true_mean():
     draws = pd.DataFrame(np.random.default_rng(0).random((200, 30)))
     table = mean_with_interval(draws)
     assert 0.9 < ((table["low"] < 0.5) & (table["high"] > 0.5)).mean() < 0.99
+    peer = stats.bootstrap(
+        [draws.to_numpy()], np.mean, axis=1, n_resamples=2000, method="percentile", rng=0
+    )
+    assert pytest.approx(np.array(peer.confidence_interval)) == table[["low", "high"]].to_numpy().T
     assert mean_with_interval(draws[[0]])["low"].isna().all()
 
 
@@ -88,6 +127,7 @@ def test_names_stay_text(tmp_path):
     latex = as_latex(readable(summary, "success", "s"))
     assert r"{\_a \& \$\textbackslash{}oops\{\$}" in latex
     assert r"{50.0\%}" in latex
+    assert "Failed" not in latex
     ax = Figure().subplots()
     plot_curves(ax, table)
     ax.figure.draw_without_rendering()

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 from experiments.rig.simulated import record_trial
@@ -45,6 +43,10 @@ def test_bad_input_gets_one_line(command):
     assert "No such file or directory: 'other.csv'" in command(f"fit other.csv {FLAGS}")[0]
 
 
-def test_help_imports_nothing_heavy():
-    script = "import sys, experiments.cli; print({'torch', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+def test_a_log_counts_once_and_the_picture_is_where_it_is_said_to_be(command):
+    record_trial(Path("log.csv"), Path(), seed=0, index=0, horizon=20)
+    Path("copy.csv").write_bytes(Path("log.csv").read_bytes())
+    _, printed, messages = command(f"fit log.csv copy.csv log.csv {FLAGS} --json --plot new/fit")
+    assert json.loads(printed)["transitions"] == 19
+    assert "copy.csv: left out, as it is the same as log.csv" in messages
+    assert Path(messages.partition("Picture: ")[2].strip()).is_file()

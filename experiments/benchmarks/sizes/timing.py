@@ -1,0 +1,51 @@
+"""Choosing cases, and timing each at its two sizes."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from experiments.benchmarks.sizes import commands, discrete, library
+from experiments.benchmarks.sizes.case import Case
+from pilco.threads import one_blas_thread
+
+CASES = [*commands.CASES, *library.CASES, *discrete.CASES]
+ENOUGH = 0.1  # seconds; a quicker call is repeated, and its best time counts
+
+
+class Timing(NamedTuple):
+    name: str
+    unit: str
+    size: int
+    seconds: float
+    tenfold_seconds: float
+
+
+def select(names: Sequence[str]) -> list[Case]:
+    """The cases whose names hold any of these texts, or all."""
+    for name in names:
+        if not any(name in case.name for case in CASES):
+            raise ValueError(f"no case has {name!r} in its name; try compare, pilco.GP or mbrl.")
+    return [case for case in CASES if not names or any(name in case.name for name in names)]
+
+
+def measure(case: Case) -> Timing:
+    """CPU time on one thread, after one call that loads modules and kernels."""
+    times: list[float] = []
+    for size in (case.usual, 10 * case.usual):
+        with TemporaryDirectory() as scratch, chdir(scratch), one_blas_thread():
+            call = case.prepare(size)
+            if not times:
+                call()
+            times.append(_best(call))
+    return Timing(case.name, case.unit, case.usual, *times)
+
+
+def _best(call: Callable[[], object]) -> float:
+    times, first = list[float](), time.process_time()
+    while not times or time.process_time() - first < ENOUGH:
+        began = time.process_time()
+        call()
+        times.append(time.process_time() - began)
+    return min(times)
