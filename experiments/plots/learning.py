@@ -21,7 +21,8 @@ def plot_costs(ax: Axes, run: Run) -> None:
     real = np.array([trial.real_cost for trial in run.trials], float)
     ax.plot(experience, [trial.predicted_cost for trial in run.trials], "o--", label="Predicted")
     ax.plot(experience, real, "s-", label="Real")
-    ax.set(ylabel="Cost of an episode", ylim=(min(0, ax.get_ylim()[0]), None))
+    ax.update_datalim([(0, 0)])
+    ax.set_ylabel("Cost of an episode")
     ax.legend()
 
 

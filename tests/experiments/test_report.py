@@ -3,9 +3,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 import pilco
 from experiments.plots import pictures as learn_pictures
+from experiments.plots.learning import plot_costs
 from experiments.report.pictures import draw_predictions
 from experiments.tasks import TASKS
 
@@ -58,3 +60,12 @@ def test_a_films_prediction_keeps_time_with_held_actions(still, tmp_path, monkey
     learn_pictures.save_pictures(task, run, tmp_path)
     ((_, states, prediction, _),) = films
     assert len(states) == prediction.shape[1] == 40
+
+
+def test_a_flat_cost_is_drawn_clear_of_the_edge():
+    run, ax = pilco.load(SAVED), Figure().subplots()
+    run.trials = [replace(trial, predicted_cost=40, real_cost=40) for trial in run.trials]
+    plot_costs(ax, run)
+    low, high = ax.get_ylim()
+    assert low <= 0
+    assert high > 41
