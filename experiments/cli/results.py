@@ -46,7 +46,7 @@ def compare(
     csv, tex = out / "comparison.csv", out / "comparison.tex"
     if csv.resolve() in map(Path.resolve, sources):
         raise ValueError(f"{csv} is one of the sources; choose another --out")
-    with progress():
+    with progress(), importing():  # Reading a CSV file imports more.
         table = read_results(sources, metric)
     if label:
         methods = list(table["method"].unique())

@@ -11,7 +11,6 @@ from experiments.benchmarks.sizes.case import Case
 from pilco.threads import one_blas_thread
 
 CASES = [*commands.CASES, *library.CASES, *discrete.CASES]
-ENOUGH = 0.1  # seconds; a quicker call is repeated, and its best time counts
 
 
 class Timing(NamedTuple):
@@ -43,8 +42,9 @@ def measure(case: Case) -> Timing:
 
 
 def _best(call: Callable[[], object]) -> float:
+    """The least time in 0.1 s of calls. Under 0.5 s, one call alone is too easily disturbed."""
     times, first = list[float](), time.process_time()
-    while not times or time.process_time() - first < ENOUGH:
+    while time.process_time() - first < (0.5 if len(times) < 2 else 0.1):
         began = time.process_time()
         call()
         times.append(time.process_time() - began)
