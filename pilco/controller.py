@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+Map = Callable[[np.ndarray], np.ndarray]
+
 
 def controller(policy: dict[str, Any]) -> Callable[[ArrayLike], NDArray[np.float64]]:
     """The map from observations (..., size) to actions (..., actions)."""
     if policy.get("kind") not in _KINDS:
-        raise ValueError(
-            f"this file runs {' and '.join(_KINDS)} policies, not {policy.get('kind')}"
-        )
+        raise ValueError(f"this file runs the kinds {', '.join(_KINDS)}, not {policy.get('kind')}")
     unsquashed = _KINDS[policy["kind"]](policy)
     low, high, origin, scale = _arrays(policy, "low", "high", "origin", "scale")
     middle, reach = (high + low) / 2, (high - low) / 2
@@ -47,15 +47,26 @@ def _arrays(policy: dict[str, Any], *names: str) -> list[NDArray[np.float64]]:
     return [np.array(policy[name], float) for name in names]
 
 
-def _linear(policy: dict[str, Any]) -> Callable[[np.ndarray], np.ndarray]:
+def _linear(policy: dict[str, Any]) -> Map:
     weights, bias = _arrays(policy, "weights", "bias")
     return lambda x: x @ weights.T + bias
 
 
-def _rbf(policy: dict[str, Any]) -> Callable[[np.ndarray], np.ndarray]:
+def _rbf(policy: dict[str, Any]) -> Map:
     centres, precisions, weights = _arrays(policy, "centres", "precisions", "weights")
     rates, heights = -0.5 * precisions.T, weights.T
     return lambda x: (np.exp((x[..., None, :] - centres) ** 2 @ rates) * heights).sum(-2)
 
 
-_KINDS = {"linear": _linear, "rbf": _rbf}
+def _with_fallback(learned: Map, policy: dict[str, Any]) -> Map:
+    (fallback,) = _arrays(policy, "fallback")
+    gains, bias = fallback[:, :-1].T, fallback[:, -1]
+    return lambda x: learned(x) + x @ gains + bias
+
+
+_KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {
+    "linear": _linear,
+    "rbf": _rbf,
+    "linear+fallback": lambda policy: _with_fallback(_linear(policy), policy),
+    "rbf+fallback": lambda policy: _with_fallback(_rbf(policy), policy),
+}

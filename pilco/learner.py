@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from enum import IntEnum
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from pilco.algorithms import MPC, PILCO, Algorithm
+from pilco.algorithms import PILCO, Algorithm
 from pilco.constraints import Constraint, Violation
 from pilco.data import Episode
 from pilco.environment import Controller
@@ -39,6 +40,11 @@ class Stream(IntEnum):
     def rng(self, seed: int, index: int = 0) -> np.random.Generator:
         """Random numbers that depend on nothing that happened before, so a run can resume."""
         return np.random.default_rng([whole("the seed", seed, 0), self, index])
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
 
 
 def describe(part: Any) -> Any:
@@ -96,7 +102,7 @@ class Learner:
         parts = {"seed": self.seed, "algorithm": self.algorithm, "model": self.model}
         settings = {name: describe(part) for name, part in parts.items()}
         settings |= {"notes": notes or {}, "problem": problem.settings()}
-        self.run = Run(json.loads(json.dumps(settings)), {n: version(n) for n in _LIBRARIES})
+        self.run = Run(json.loads(json.dumps(settings)), dict(_versions()))
         self._writer = None if out is None else Writer(Path(out))
         try:
             self._open(resume)
@@ -163,7 +169,9 @@ class Learner:
         """What to follow in the next episode, or None if that is still the first controller."""
         if not self.run.trials or (policy := self.run.trials[-1].policy) is None:
             return None
-        return self.algorithm.controller(self._fit()) if isinstance(self.algorithm, MPC) else policy
+        if not hasattr(self.algorithm, "controller"):
+            return policy
+        return self.algorithm.controller(self._fit())
 
     def _fit(self) -> Situation:
         log.info("Fitting the model")

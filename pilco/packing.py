@@ -48,7 +48,7 @@ def pack(policy: Policy | Planner | None) -> tuple[dict[str, Any], Groups]:
     if policy is None:
         return {"policy": None}, {}
     if isinstance(policy, Policy):
-        return {"policy": policy.kind}, {
+        return {"policy": policy.label}, {
             "frame": _tensors(policy.frame),
             "policy": policy.parameters,
         }

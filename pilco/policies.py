@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -18,16 +18,23 @@ from pilco.gaussian import as_tensor
 from pilco.stages import Affine, Expansion, Sines, Stage
 from pilco.stages.expansion import bumps
 
+SQUASHING_SLOPE = 1.5  # in the middle of the range
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """What a policy does not learn. It makes the parameters free of units."""
+    """What a policy does not learn. It makes the parameters free of units.
+
+    A `fallback` is a linear feedback on the scaled inputs, with its bias last. It is added to the
+    learned map, so it is all that acts far from an RBF policy's centres.
+    """
 
     angles: tuple[int, ...]  # entries of the observation
     low: Tensor  # (actions,)
     high: Tensor  # (actions,)
     origin: Tensor  # (encoded,)
     scale: Tensor  # (encoded,)
+    fallback: Tensor | None = None  # (actions, encoded + 1)
 
     @cached_property
     def scaling(self) -> Affine:
@@ -42,7 +49,12 @@ class Frame:
         mix = Affine(torch.cat([9 / 8 * half, half / 8], 1), (self.low + self.high) / 2, 0 * ones)
         return Sines(frequency, 0 * frequency), mix
 
-    def squash(self, circuit: Circuit, raw: Wires) -> Wires:
+    def finish(self, circuit: Circuit, raw: Wires, scaled: Wires) -> Wires:
+        """From the learned map's output to the action."""
+        if self.fallback is not None:
+            gains, bias = self.fallback[:, :-1], self.fallback[:, -1]
+            matrix = torch.cat([torch.eye(len(gains)).to(gains), gains], 1)
+            raw = circuit.add(Affine(matrix, bias, 0 * bias), raw + scaled)
         sines, mix = self.squashing
         return circuit.add(mix, circuit.add(sines, raw + raw))
 
@@ -52,6 +64,7 @@ class Policy(ABC):
     """Policies are immutable. Every field after the frame is a learned tensor."""
 
     kind: ClassVar[str]
+    amplitudes: ClassVar[tuple[str, ...]] = ()  # the fields in which the learned map is linear
     frame: Frame
 
     @classmethod
@@ -80,15 +93,24 @@ class Policy(ABC):
         pieces = vector.split([tensor.numel() for tensor in old])
         return type(self)(self.frame, *map(Tensor.view_as, pieces, old))
 
+    def tamed(self, share: float) -> Self:
+        """The policy with that share of its learned map, and so nearer to its frame's fallback."""
+        return replace(self, **{name: share * getattr(self, name) for name in self.amplitudes})
+
     def wire(self, circuit: Circuit, encoded: Wires) -> Wires:
-        raw = circuit.add(self.stage(), circuit.add(self.frame.scaling, encoded))
-        return self.frame.squash(circuit, raw)
+        scaled = circuit.add(self.frame.scaling, encoded)
+        return self.frame.finish(circuit, circuit.add(self.stage(), scaled), scaled)
+
+    @property
+    def label(self) -> str:
+        """The kind in files. A reader that knows no fallback must refuse one, not skip it."""
+        return self.kind + "+fallback" * (self.frame.fallback is not None)
 
     def export(self) -> dict[str, Any]:
         """Plain data for `json.dump`, which `pilco.controller` runs without PyTorch."""
-        frame = {name: getattr(self.frame, name) for name in ("low", "high", "origin", "scale")}
-        numbers = {name: tensor.tolist() for name, tensor in (frame | self._numbers()).items()}
-        return {"kind": self.kind, "angles": list(self.frame.angles), **numbers}
+        tensors = (vars(self.frame) | self._numbers()).items()
+        numbers = {name: each.tolist() for name, each in tensors if isinstance(each, Tensor)}
+        return {"kind": self.label, "angles": list(self.frame.angles), **numbers}
 
     def act(self, observation: ArrayLike) -> NDArray[np.float64]:
         """The action for an observation (size,), or for each of a batch (..., size)."""
@@ -103,7 +125,7 @@ class Policy(ABC):
 
 @dataclass(frozen=True, eq=False)
 class LinearPolicy(Policy):
-    kind = "linear"
+    kind, amplitudes = "linear", ("weights", "bias")
     weights: Tensor  # (actions, encoded)
     bias: Tensor  # (actions,)
 
@@ -123,7 +145,7 @@ class LinearPolicy(Policy):
 class RBFPolicy(Policy):
     """The mean of a unit-variance GP through `targets` at `centres`, as in the PILCO papers."""
 
-    kind = "rbf"
+    kind, amplitudes = "rbf", ("targets",)
     centres: Tensor  # (bumps, encoded)
     targets: Tensor  # (bumps, actions)
     log_lengthscales: Tensor  # (actions, encoded)
@@ -154,4 +176,6 @@ class RBFPolicy(Policy):
         return {"centres": self.centres, "precisions": stage.precisions, "weights": stage.weights}
 
 
-POLICIES: dict[str, type[Policy]] = {"rbf": RBFPolicy, "linear": LinearPolicy}
+POLICIES: dict[str, type[Policy]] = {
+    each.kind + suffix: each for each in (RBFPolicy, LinearPolicy) for suffix in ("", "+fallback")
+}

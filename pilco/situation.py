@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from pilco.coordinates import Coordinates
-from pilco.data import Transitions, spread, transitions
+from pilco.data import Episode, Transitions, spread, transitions
 from pilco.gaussian import Gaussian, as_tensor
 from pilco.models import Model
 from pilco.models.fitting import fit_with_noise
-from pilco.policies import Frame, Policy
+from pilco.policies import SQUASHING_SLOPE, Frame, Policy
 from pilco.problem import Problem
 from pilco.run import Run
 from pilco.starts import mixture
@@ -28,6 +29,7 @@ class Situation:
     data: Transitions
     world: World
     threads: int | None
+    guides: Sequence[Episode] = ()  # fresh policies fall back on the feedback that these show
 
     @classmethod
     def after(
@@ -38,9 +40,9 @@ class Situation:
         coordinates = Coordinates.detect(observations, problem.angles)
         data = transitions(run.episodes, coordinates)
         noise = fit_with_noise(model, data, coordinates)
+        starts = mixture(problem.start, coordinates, data, model, noise)
         if problem.sensor_noise is not None:
             noise = problem.sensor_noise[coordinates.kept]
-        starts = mixture(problem.start, coordinates, spread(data.states))
         starts = Gaussian(starts.mean.to(device), starts.cov.to(device))
         return cls(problem, run, data, World(coordinates, model, starts, noise), threads)
 
@@ -54,19 +56,19 @@ class Situation:
         """From the lowest to the highest cost of a step so far."""
         return float(self._costs.max() - self._costs.min())
 
-    def negligible(self, cost: float) -> bool:
-        """Whether a total is under 3% of the way from the best steps seen to the worst episode."""
+    def shortfall(self, cost: float) -> float:
+        """How far a total is along the way from the best steps seen to the worst episode."""
         floor = self.problem.horizon * self._costs.min()
-        return bool(cost - floor < 0.03 * (self._costs.sum(1).max() - floor))
+        return float((cost - floor) / (self._costs.sum(1).max() - floor))
 
-    def proven(self) -> Policy | None:
-        """The previous policy, if it drove the whole of the last episode at negligible cost."""
+    def last_driver(self) -> Policy | None:
+        """The previous policy, if it drove the whole of the last episode."""
         policy, last, problem = self.previous, self.run.episodes[-1], self.problem
         if policy is None or len(last) < problem.horizon:
             return None
         departure = (as_tensor(policy.act(last.observations[:-1].numpy())) - last.actions).abs()
         followed = (departure.mean(0) < 0.01 * (problem.high - problem.low)).all()
-        return policy if followed and self.negligible(problem.cost_of(last)) else None
+        return policy if followed else None
 
     @cached_property
     def _costs(self) -> Tensor:
@@ -75,9 +77,24 @@ class Situation:
         return self.problem.cost.at(rows, self.problem.actions)
 
     def frame(self) -> Frame:
-        """Policy inputs scaled by the data, except sines and cosines: any may yet occur."""
-        problem, coordinates = self.problem, self.world.coordinates
-        encoded = self.data.inputs[:, : -problem.actions]
+        """For a fresh policy: its inputs are scaled by the data."""
+        problem, (origin, scale) = self.problem, self._scaling(self.data.inputs)
+        frame = Frame(problem.angles, problem.low, problem.high, origin, scale)
+        return replace(frame, fallback=self._feedback(frame)) if self.guides else frame
+
+    def _scaling(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Sines and cosines keep their whole range, since any angle may yet occur."""
+        encoded = inputs[:, : -self.problem.actions]
         scale = spread(encoded)
-        scale[[i for pair in coordinates.waves for i in pair]] = math.sqrt(0.5)
-        return Frame(problem.angles, problem.low, problem.high, encoded.mean(0), scale)
+        scale[[i for pair in self.world.coordinates.waves for i in pair]] = math.sqrt(0.5)
+        return encoded.mean(0), scale
+
+    def _feedback(self, frame: Frame) -> Tensor:
+        """Ridge regression of the guides' actions on their states, as `Frame.fallback`."""
+        inputs = transitions(self.guides, self.world.coordinates).inputs
+        origin, scale = self._scaling(inputs)
+        x, actions = (inputs[:, : len(origin)] - origin) / scale, inputs[:, len(origin) :]
+        raw = (2 * actions - frame.low - frame.high) / (frame.high - frame.low) / SQUASHING_SLOPE
+        gains = torch.linalg.solve(x.T @ x + 2 * torch.eye(len(origin)), x.T @ raw).T / scale
+        bias = raw.mean(0) + gains @ (frame.origin - origin)
+        return torch.cat([gains * frame.scale, bias[:, None]], 1)

@@ -4,32 +4,48 @@ import torch
 from torch import Tensor
 
 from pilco.coordinates import Coordinates, wrap
+from pilco.data import Transitions, spread
 from pilco.gaussian import Gaussian, sobol_normal
+from pilco.models.base import Predictor
 
 NARROW = 0.3  # of a radian, or of the data's spread
 MOST_COMPONENTS = 8
 
 
-def mixture(start: Gaussian | Tensor, coordinates: Coordinates, spread: Tensor) -> Gaussian:
-    """States (components, state), from observations. `spread` (state,) is that of the data.
+def mixture(
+    start: Gaussian | Tensor,
+    coordinates: Coordinates,
+    data: Transitions,
+    model: Predictor,
+    noise: Tensor,
+) -> Gaussian:
+    """States (components, state), from observations. `noise` is what the model leaves over.
 
     A wide start is halved along its widest entry until the parts are narrow. One Gaussian for a
     pendulum that starts anywhere would blur the swings to the left with those to the right.
     """
-    turning, spread = coordinates.turning, spread.clone()
-    spread[turning] = 1.0
-    if isinstance(start, Gaussian):
-        if not coordinates.circles and (start.sd <= NARROW * spread).all():
-            return Gaussian.stack([start])
-        start = start.at(sobol_normal(256, start.size))
-
-    states = coordinates.states(start)
+    turning = coordinates.turning
+    states = coordinates.states(
+        start.at(sobol_normal(256, start.size)) if isinstance(start, Gaussian) else start
+    )
     angles = states[:, turning]
     middle = torch.atan2(angles.sin().mean(0), angles.cos().mean(0))
     states[:, turning] = middle + wrap(angles - middle)
 
+    # The data of a plant that is held still is no wider than its start, however narrow that is.
+    scale = spread(data.states)
+    if (_bends(states, coordinates, data, model) <= 2 * noise).all():
+        scale *= torch.inf
+    scale[turning] = 1.0
+    if (
+        isinstance(start, Gaussian)
+        and not coordinates.circles
+        and (start.sd <= NARROW * scale).all()
+    ):
+        return Gaussian.stack([start])
+
     def widths(cell: Tensor) -> Tensor:
-        return cell.std(0, correction=0) / spread
+        return cell.std(0, correction=0) / scale
 
     cells = [states]
     while len(cells) < min(MOST_COMPONENTS, len(states) / 8):
@@ -38,3 +54,13 @@ def mixture(start: Gaussian | Tensor, coordinates: Coordinates, spread: Tensor) 
         ordered = [cell[cell[:, widths(cell).argmax()].argsort(stable=True)] for cell in cells]
         cells = [half for cell in ordered for half in cell.chunk(2)]
     return Gaussian.stack([Gaussian.fit(cell) for cell in cells])
+
+
+@torch.no_grad()
+def _bends(states: Tensor, coordinates: Coordinates, data: Transitions, model: Predictor) -> Tensor:
+    """How far the model strays from a plane across the states, at the data's mean action."""
+    encoded = coordinates.encode(states)
+    action = data.inputs[:, encoded.shape[1] :].mean(0).expand(len(states), -1)
+    changes = model.predict(torch.cat([encoded, action], 1))[0]
+    x, y = (states - states.mean(0)) / spread(states), changes - changes.mean(0)
+    return (y - x @ torch.linalg.pinv(x) @ y).square().mean(0).sqrt()

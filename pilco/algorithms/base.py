@@ -33,7 +33,11 @@ class Proposal(NamedTuple):
 
 
 class Algorithm(Protocol):
-    """One that has `constraints` never gets a random episode, and its violations are counted."""
+    """Two more members are optional.
+
+    With `constraints`, it never gets a random episode, and its violations are counted.
+    With `controller(situation)`, that drives the next episode in the place of the policy.
+    """
 
     def default_model(self) -> Model:
         """The model to fit, unless the user brings one."""

@@ -24,6 +24,8 @@ from pilco.threads import each
 
 log = logging.getLogger(__name__)
 
+SMALL, TINY = 0.03, 0.01  # shortfalls in cost
+
 
 @dataclass(frozen=True)
 class PILCO:
@@ -67,28 +69,24 @@ class PILCO:
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
         world, cost, horizon = situation.world, situation.problem.cost, situation.problem.horizon
-        bold = self.explore(situation, cost, rng)
-        log.info("Refining the best policies")
-        careful = self._heat(situation, bold, 1, self._goal(situation, cost, 1, 1, self.margin))
-
-        log.info("Rehearsing on the model")
-        between = self._goal(situation, cost, 1, math.sqrt(self.doubt) / 2, math.sqrt(self.margin))
-        rehearsal = replace(between, propagator=Particles(), exploration=0.0)
+        bold = self.explore(situation, cost, rng)[:2]
+        careful = self.refine(situation, cost, bold)
         candidates = [*careful, *bold, *filter(None, [situation.previous])]
-        scores = torch.stack(
-            each(torch.no_grad()(rehearsal.__call__), candidates, situation.threads)
-        )
-        best = candidates[scores.nan_to_num(math.inf).argmin()]
+        best = self.rehearse(situation, cost, candidates)[0]
         forecast = Objective(world, cost, horizon, Particles(seed=1))
-        proposal, proven = Proposal.of(best, forecast), situation.proven()
+        proposal, driver = Proposal.of(best, forecast), situation.last_driver()
+        promised = situation.shortfall(proposal.predicted_cost)
+        if driver is None or not promised < SMALL:
+            return proposal
         # A policy that holds the plant still yields data that says little. The model then
         # promises tiny gains for policies that fail, so one that is known to work stays.
-        if proven is not None and situation.negligible(proposal.predicted_cost):
-            return Proposal.of(proven, forecast)
-        return proposal
+        kept = Proposal.of(driver, forecast)
+        real = situation.shortfall(situation.problem.cost_of(situation.run.episodes[-1]))
+        gain = situation.shortfall(kept.predicted_cost) - promised
+        return kept if real < SMALL and min(real, gain) < TINY else proposal
 
     def explore(self, situation: Situation, cost: Cost, rng: np.random.Generator) -> list[Policy]:
-        """The two best policies after the early, optimistic rounds."""
+        """The policies that reach the last of the early, optimistic rounds, best first."""
         log.info("Searching from %d fresh policies", self.starts)
         goal, heat = partial(self._goal, situation), partial(self._heat, situation)
         wide, middle = cost.widened(self.widening), max(self.horizons)
@@ -97,7 +95,20 @@ class PILCO:
         fresh = heat(fresh, 0.4, *(goal(wide, share, self.doubt, 1) for share in self.horizons))
         fresh = heat(fresh, 0.4, goal(blend, middle, self.doubt, 1))
         field = [*filter(None, [situation.previous]), *fresh][:4]
-        return heat(field, 0.8, goal(blend, middle, self.doubt, self.margin))[:2]
+        return heat(field, 0.8, goal(blend, middle, self.doubt, self.margin))
+
+    def refine(self, situation: Situation, cost: Cost, policies: list[Policy]) -> list[Policy]:
+        """The last round: the whole horizon, with all of the model's variance."""
+        log.info("Refining the best policies")
+        return self._heat(situation, policies, 1, self._goal(situation, cost, 1, 1, self.margin))
+
+    def rehearse(self, situation: Situation, cost: Cost, policies: list[Policy]) -> list[Policy]:
+        """The policies in the order of their cost in simulated episodes, best first."""
+        log.info("Rehearsing on the model")
+        between = self._goal(situation, cost, 1, math.sqrt(self.doubt) / 2, math.sqrt(self.margin))
+        rehearsal = replace(between, propagator=Particles(), exploration=0.0)
+        scores = each(torch.no_grad()(rehearsal.__call__), policies, situation.threads)
+        return [policies[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
 
     def _goal(
         self, situation: Situation, cost: Cost, share: float, doubt: float, margin: float

@@ -1,9 +1,10 @@
 """SafePILCO (Polymenakos, Abate and Roberts 2019): no policy runs unless it is predicted safe."""
 
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import takewhile
 
 import numpy as np
 import torch
@@ -11,26 +12,28 @@ import torch
 from pilco.algorithms.base import Proposal
 from pilco.algorithms.default import PILCO
 from pilco.constraints import Constraint, Violation
+from pilco.data import Episode
 from pilco.models import GP, Model
 from pilco.objective import Objective
 from pilco.policies import Policy
 from pilco.problem import whole
 from pilco.propagators import Particles
-from pilco.search import Adam, race
+from pilco.run import Run
 from pilco.situation import Situation
 
-log = logging.getLogger(__name__)
-
-FIRST_WEIGHT, MOST_WEIGHT = 2.0, 64.0  # as multiples of the range of costs seen
+LEAST_WEIGHT, MOST_WEIGHT = 3.0, 27.0  # as multiples of the range of costs seen
+TAMINGS = 0.7, 0.45
+MOST_DOUBT = 4.0
 
 
 @dataclass(frozen=True)
 class SafePILCO:
-    """Candidates are refined on the cost plus a weight times each step's chance of a violation.
+    """The search minimises the cost plus a weight times each step's chance of a violation.
 
-    A gate then admits the best candidate whose risk is within the limit. If there is none, the
-    weight grows and the search goes on. The last accepted policy must pass the gate again, under
-    the new model; if that fails too, the trial has no policy and the first controller runs.
+    A gate then admits the best candidate whose risk is within the limit. If that is not the best
+    of all, the weight grows and the search goes on. The last accepted policy must pass the gate
+    again, under the new model; if nothing passes, the trial has no policy and the first
+    controller runs.
 
     Args:
         risk: The most that the chance of any violation in an episode may be.
@@ -40,7 +43,7 @@ class SafePILCO:
 
     constraints: Sequence[Constraint]
     risk: float = 0.05
-    search: PILCO = PILCO(starts=4, evaluations=60)
+    search: PILCO = PILCO(evaluations=80)
     simulations: int = 1000
 
     def __post_init__(self) -> None:
@@ -58,50 +61,74 @@ class SafePILCO:
         return GP(linear="actions", inducing=300)
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
-        problem, trials, world = situation.problem, situation.run.trials, situation.world
-        previous = [situation.previous] if situation.previous else []
-        penalty = (situation.cost_range() or 1.0) * Violation(self.constraints)
-        weight = trials[-1].details["weight"] if trials else FIRST_WEIGHT
-        # The wider cost tells a policy that gets nearer the goal from one that merely stays safe.
-        cost = problem.cost.blended(self.search.widening)
-        merit = Objective(world, cost, problem.horizon, Particles())
-        forecast = replace(merit, cost=problem.cost, propagator=Particles(seed=1))
-        cautious = replace(merit, world=world.varied(margin=1.2), propagator=Particles(32, clip=5))
+        situation = replace(situation, guides=_unlearned(situation.run))
+        problem, trials, search = situation.problem, situation.run.trials, self.search
+        violation, scale = Violation(self.constraints), situation.cost_range() or 1.0
+        forecast = Objective(situation.world, problem.cost, problem.horizon, Particles(seed=1))
+        weight = max(LEAST_WEIGHT, trials[-1].details["weight"] / 3 if trials else 0)
+        risk = cache(partial(self.predicted_risk, situation))
 
-        # The first attempt starts from policies that ignore the constraints: with a penalty from
-        # the outset, the search too often settles for doing nothing.
-        rejected: dict[Policy, float] = {}
-        for aim in (problem.cost, problem.cost + 4 * weight * penalty):
-            candidates = self.search.explore(situation, aim, rng)
-            # Rare violations come from the tails, which particles see and a Gaussian does not.
-            log.info("Lowering the risk")
-            goal = replace(cautious, cost=cost + weight * penalty)
-            lanes = [(goal, each) for each in (*candidates, *previous)]
-            refined = race(lanes, Adam(0.01), 2 * self.search.evaluations, situation.threads)
-            untried = [each for each in (*refined, *candidates, *previous) if each not in rejected]
-            for policy in sorted(untried, key=lambda each: merit(each).item()):
-                if (risk := self.predicted_risk(situation, policy)) > self.risk:
-                    rejected[policy] = risk
-                    continue
-                if refined[0] in rejected:
-                    weight = min(2 * weight, MOST_WEIGHT)
-                elif risk < self.risk / 4:
-                    weight = max(weight / 2, 1.0)
-                details = {"risk": risk, "weight": weight}
-                if policy in previous and rejected:
-                    details["rejected_risk"] = min(rejected.values())
-                return Proposal.of(policy, forecast, **details)
-            weight = min(4 * weight, MOST_WEIGHT)
+        def passes(policy: Policy) -> bool:
+            return risk(policy) <= self.risk
 
-        details = {"rejected_risk": min(rejected.values()), "weight": max(weight / 4, 1.0)}
-        return Proposal.of(refined[0], forecast, **details)._replace(policy=None)
+        def refined(policies: list[Policy], weight: float, doubt: float) -> list[Policy]:
+            wary = replace(situation, world=situation.world.varied(doubt))
+            aim = (problem.cost + weight * scale * violation).blended(search.widening)
+            return search.refine(wary, aim, policies)
 
+        def ranking(*policies: Policy) -> list[Policy]:
+            """The wider cost tells a policy that nears the goal from one that merely stays safe."""
+            return search.rehearse(situation, problem.cost.blended(search.widening), [*policies])
+
+        # With more than a light penalty from the outset, the search settles for doing nothing.
+        bold = search.explore(situation, problem.cost + scale * violation, rng)
+        # Timid episodes have seen little of what there is to gain, so the forecast counts too.
+        hoped = problem.cost.at(Proposal.of(bold[0], forecast).prediction, problem.actions)
+        scale = max(scale, float(hoped.median(0).values.max() - hoped.median(0).values.min()))
+        field = dict.fromkeys([*refined(bold[:2], weight, 1), *bold, situation.previous])
+        ranked = ranking(*filter(None, field))
+        if not any(map(passes, ranked[:2])):
+            weight, best = min(3 * weight, MOST_WEIGHT), ranked[0]
+            safest = next(filter(passes, ranked), best.tamed(0))
+            wary = refined([best, safest], weight, _doubt(situation, best))
+            tamed = [each.tamed(share) for each in (best, *wary) for share in TAMINGS]
+            ranked = ranking(*ranked, *wary, *tamed)
+
+        rejected = list(takewhile(lambda each: not passes(each), ranked))
+        policy = next(iter(ranked[len(rejected) :]), None)
+        details = {"weight": weight} | ({"risk": risk(policy)} if policy else {})
+        if rejected and policy in (None, situation.previous):
+            details["rejected_risk"] = min(map(risk, rejected))
+        return Proposal.of(policy or ranked[0], forecast, **details)._replace(policy=policy)
+
+    @torch.no_grad()
     def predicted_risk(self, situation: Situation, policy: Policy) -> float:
         """An upper estimate of the chance that an episode breaks a constraint at any step."""
         problem = situation.problem
-        with torch.no_grad():
-            rows = Particles(self.simulations, seed=2)(situation.world, policy, problem.horizon)
+        world = situation.world.varied(_doubt(situation, policy))
+        rows = Particles(self.simulations, seed=2)(world, policy, problem.horizon)
         unsafe = Violation(self.constraints).broken(rows, problem.actions)
         unsafe |= ~rows.isfinite().all(-1)
         count = int(unsafe.any(1).sum())  # The bound is about two standard errors above it.
         return min(1.0, (count + 2 * math.sqrt(count + 1) + 1) / len(rows))
+
+
+def _unlearned(run: Run) -> list[Episode]:
+    """The episodes that no learned policy drove: earlier data, and the first controller's."""
+    learned = {trial.episodes for trial in run.trials if trial.policy is not None}
+    return [episode for k, episode in enumerate(run.episodes) if k not in learned]
+
+
+@torch.no_grad()
+def _doubt(situation: Situation, policy: Policy) -> float:
+    """How many times the model's variance counts for a policy.
+
+    Far from the data it rests on lengthscales that were fitted elsewhere, and is too small. Far
+    means a standard deviation over three times that at the data.
+    """
+    world, problem = situation.world, situation.problem
+    rows = Particles(32, seed=3)(world, policy, problem.horizon + 1).cpu()
+    states, actions = rows[:, :-1, world.coordinates.encoded], rows[:, 1:, -problem.actions :]
+    there = world.model.predict(torch.cat([states, actions], 2).flatten(0, 1))[1].sqrt().mean(0)
+    here = world.model.predict(situation.data.inputs)[1].sqrt().mean(0)
+    return float((there / here / 3).nan_to_num(0).max().clamp(1, MOST_DOUBT))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,18 +16,20 @@ from pilco.policies import Frame
 SIZE = 4
 
 
-def random_policy(kind, angles, rng):
+def random_policy(kind, angles, rng, fallback=False):
     origin, log_scale = as_tensor(rng.normal(0, 0.5, (2, SIZE + len(angles))))
     frame = Frame(angles, as_tensor([0, -3]), as_tensor([5, 1]), origin, log_scale.exp())
+    if fallback:
+        frame = replace(frame, fallback=as_tensor(rng.normal(size=(2, len(origin) + 1))))
     policy = kind.fresh(frame, as_tensor(rng.normal(size=(8, len(origin)))), rng)
     return policy.at(policy.vector() + as_tensor(rng.normal(0, 0.5, len(policy.vector()))))
 
 
 @pytest.mark.parametrize("kind", [LinearPolicy, RBFPolicy])
-@pytest.mark.parametrize("angles", [(), (3,), (2, 0)])
-def test_the_export_acts_like_the_policy_and_like_the_stages_it_was_planned_with(kind, angles):
+@pytest.mark.parametrize(("angles", "fallback"), [((), False), ((3,), True), ((2, 0), False)])
+def test_the_export_acts_like_the_policy_and_the_stages_that_planned_it(kind, angles, fallback):
     rng = np.random.default_rng(0)
-    policy, observations = random_policy(kind, angles, rng), rng.normal(size=(50, SIZE))
+    policy, observations = random_policy(kind, angles, rng, fallback), rng.normal(size=(50, SIZE))
     act = controller.controller(json.loads(json.dumps(policy.export())))
     circuit = Circuit(SIZE + len(angles))
     wires = policy.wire(circuit, circuit.inputs)

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -6,8 +7,8 @@ from torch.testing import assert_close
 
 from pilco import Episode, Gaussian
 from pilco.coordinates import Coordinates, wrap
-from pilco.data import transitions
-from pilco.gaussian import as_tensor
+from pilco.data import Transitions, transitions
+from pilco.gaussian import as_tensor, sobol_normal
 from pilco.starts import mixture
 
 TURN = torch.arange(30).double()[:, None]
@@ -54,13 +55,27 @@ def test_a_bad_episode_is_named():
         Episode([[0], [1]], [0, 0])
 
 
-def test_only_wide_starts_are_split(normal):
-    coordinates, spread = Coordinates(2, (0,)), as_tensor([5, 5])
+def split(start, angles=(), change=torch.zeros_like, reach=5):
+    states = reach * sobol_normal(50, 2)
+    coordinates = Coordinates(2, angles)
+    inputs = torch.cat([coordinates.encode(states), states[:, :1]], 1)
+    model = SimpleNamespace(predict=lambda inputs: (change(inputs[:, :2]), None))
+    data = Transitions(inputs, change(states), states)
+    return mixture(start, coordinates, data, model, as_tensor([0.001, 0.001]))
+
+
+def test_only_wide_angles_are_split(normal):
     narrow = Gaussian([math.pi, 0], 0.01 * torch.eye(2))
-    assert mixture(narrow, coordinates, spread).cov[0].equal(narrow.cov)
-    wrapped = mixture(wrap(narrow.at(normal(256, 2))), coordinates, spread)
+    assert split(narrow, (0,)).cov[0].equal(narrow.cov)
+    wrapped = split(wrap(narrow.at(normal(256, 2))), (0,))
     assert wrapped.sd.flatten().tolist() == pytest.approx([0.1, 0.1], rel=0.2)
-    anywhere = torch.stack([torch.linspace(-math.pi, math.pi, 256), normal(256)], 1)
-    parts = mixture(anywhere, coordinates, spread)
+    parts = split(torch.stack([torch.linspace(-math.pi, math.pi, 256), normal(256)], 1), (0,))
     assert len(parts.mean) == 8
     assert parts.sd[:, 0].max() < 0.5
+
+
+def test_a_start_as_wide_as_the_data_is_split_only_where_the_model_bends():
+    start = Gaussian([0, 0], torch.eye(2))
+    assert len(split(start, change=torch.sin, reach=1).mean) == 8
+    assert len(split(start, change=torch.sin, reach=5).mean) == 1
+    assert len(split(start, change=torch.neg, reach=1).mean) == 1

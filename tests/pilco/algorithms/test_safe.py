@@ -83,3 +83,16 @@ def test_it_refuses_to_start_at_random_but_takes_earlier_data(tmp_path):
     assert trial.policy is None
     with pytest.raises(ValueError, match="no first_policy"):
         CARS.learn(algorithm=algorithm, episodes=[crash], trials=2)
+
+
+def test_a_fully_tamed_policy_follows_the_feedback_of_the_first_episodes(tmp_path, normal):
+    def first(seen):
+        return 0.01 - 0.02 * seen[:, 1] + 0.01 * seen[:, 2]
+
+    seen, others = 1 + normal(81, 4), normal(10, 4)
+    algorithm = Scripted(CARS.constraints, search=QUICK, risks=[(0, 0)])
+    episode = pilco.Episode(seen, first(seen[:-1]) + 0.005 * normal(80))
+    CARS.learn(algorithm=algorithm, episodes=[episode], trials=1, out=tmp_path)
+    tamed = pilco.load(tmp_path).policy.tamed(0)
+    assert tamed.export()["kind"] == "linear+fallback"
+    assert tamed.act(others.numpy())[:, 0] == pytest.approx(first(others).numpy(), abs=0.005)
