@@ -1,8 +1,7 @@
 """Stages wired together, and the loops that run them along a horizon."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
 import torch
@@ -11,7 +10,8 @@ from torch import Tensor
 from pilco.compiled.autograd import roll, walk
 from pilco.compiled.program import Node, Program, compilable
 from pilco.gaussian import Gaussian
-from pilco.stages import Affine, Expansion, Sines, Stage
+from pilco.stages import Affine, Expansion, Perceptron, Sines, Stage
+from pilco.swarm import clip_gradients, resampled
 
 Wires = list[int]
 
@@ -50,23 +50,25 @@ class Circuit:
         watched: Sequence[int],
         drive: Tensor | None = None,
         compiled: bool = True,
-        between: Callable[[Tensor], Tensor] | None = None,
+        white: Tensor | None = None,
         clip: float | None = None,
     ) -> Tensor:
         """Like `rollout`, for particles (count, state): the watched wires (count, steps, watched).
 
         Args:
             noise: Standard normal draws (count, steps, size), one for each wire.
-            between: Replaces the particles after each step.
+            white: Draws with which the particles are `resampled` after each step.
             clip: At each step, no particle's gradient may exceed this multiple of the median.
         """
         (count, size), steps = states.shape, noise.shape[1]
         drive = self._checked_drive(states, steps, watched, drive)
         if noise.shape != (count, steps, self.size):
             raise ValueError(f"{count} particles on {self.size} wires cannot take {noise.shape}")
+        if white is not None and (white.shape[1] != size or count % len(white)):
+            raise ValueError(f"particles {states.shape} cannot be resampled by {white.shape}")
         blocks, following = self._blocks(states.device, compiled), list(watched[:size])
-        if len(blocks) == 1 and isinstance(blocks[0], Program) and between is None:
-            return walk(blocks[0], states, drive, noise, following, clip)[..., list(watched)]
+        if len(blocks) == 1 and isinstance(blocks[0], Program):
+            return walk(blocks[0], states, drive, noise, following, white, clip)[..., list(watched)]
 
         history, carried = [], torch.tensor(following, device=states.device)
         for given, draws in zip(drive, noise.unbind(1), strict=True):
@@ -75,9 +77,9 @@ class Circuit:
                 points = _draw(block, points, draws)
             history.append(points)
             states = points.index_select(1, carried)
-            states = states if between is None else between(states)
-            if clip is not None and states.requires_grad:
-                states.register_hook(partial(_clipped, clip, states.detach().std(0)))
+            states = states if white is None else resampled(states, white)
+            if clip is not None:
+                clip_gradients(states, clip)
         return torch.stack(history, 1)[..., list(watched)]
 
     def rollout(
@@ -95,6 +97,7 @@ class Circuit:
         so is the whole horizon.
         """
         drive = self._checked_drive(start.mean, steps, watched, drive)
+        compiled = compiled and not any(isinstance(stage, Perceptron) for stage, _ in self.nodes)
         blocks = self._blocks(start.mean.device, compiled)
         if len(blocks) == 1 and isinstance(blocks[0], Program):
             return roll(blocks[0], start, drive, watched)
@@ -139,6 +142,8 @@ class Circuit:
 
 
 def _moved(stage: Stage, device: torch.device) -> Stage:
+    if isinstance(stage, Perceptron):
+        return Perceptron(*(tuple(t.to(device) for t in each) for each in vars(stage).values()))
     if not isinstance(stage, Affine | Sines | Expansion):
         return stage
     tensors = {name: t.to(device) for name, t in vars(stage).items() if isinstance(t, Tensor)}
@@ -157,11 +162,6 @@ def _draw(block: Program | Node, points: Tensor, noise: Tensor) -> Tensor:
     mean, variance = stage.predict(points[:, reads])
     draws = noise.narrow(1, points.shape[1], stage.outputs)
     return torch.cat([points, mean + variance.clamp_min(1e-300).sqrt() * draws], 1)
-
-
-def _clipped(limit: float, scale: Tensor, gradient: Tensor) -> Tensor:
-    sizes = (gradient * scale).norm(dim=1, keepdim=True) + 1e-300
-    return gradient * (limit * sizes.median() / sizes).clamp(max=1)
 
 
 def _extend(block: Program | Node, joint: Gaussian) -> Gaussian:

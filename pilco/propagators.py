@@ -101,13 +101,9 @@ class Particles:
     def __call__(self, world: World, control: Control, steps: int) -> Tensor:
         generator, starts = torch.Generator().manual_seed(self.seed), world.starts
         each = max(-(-self.count // len(starts.mean)), 2 * starts.size * self.resample)
-        shape = each, *starts.mean.shape
 
         def normal(*shape: int) -> Tensor:
             return torch.randn(shape, generator=generator, dtype=torch.float32).to(starts.mean)
-
-        def refit(states: Tensor) -> Tensor:
-            return Gaussian.fit(states.reshape(shape)).at(white).flatten(0, 1)
 
         white = normal(each, starts.size)
         if self.resample:  # Draws with exactly the standard moments add no error at each step.
@@ -115,7 +111,8 @@ class Particles:
                 Gaussian.fit(white).root().T, white - white.mean(0), upper=True, left=False
             )
         states = starts.at(white).flatten(0, 1)
-        if isinstance(world.model, Sampled):
-            world = replace(world, model=world.model.draw(len(states), generator))
-        options = {"compiled": self.compiled, "between": refit if self.resample else None}
+        if isinstance(model := world.model, Sampled):
+            model = model.tempered(world.doubt) if hasattr(model, "tempered") else model
+            world = replace(world, model=model.draw(len(states), generator))
+        options = {"compiled": self.compiled, "white": white if self.resample else None}
         return _simulate(world, control, states, steps, normal, clip=self.clip, **options)

@@ -28,10 +28,13 @@ def walk(
     drive: Tensor,
     noise: Tensor,
     following: Sequence[int] = (),
+    white: Tensor | None = None,
     clip: float | None = None,
 ) -> Tensor:
     """All wires (count, steps, wires) of each particle: see `Circuit.simulate`."""
-    return _Points.apply(program, following, clip, noise, states, drive, *program.learned)
+    if program.particles not in (None, len(states)):
+        raise ValueError(f"masks for {program.particles} particles cannot serve {len(states)}")
+    return _Points.apply(program, following, white, clip, noise, states, drive, *program.learned)
 
 
 class _Rollout(torch.autograd.Function):
@@ -95,6 +98,7 @@ class _Points(torch.autograd.Function):
         ctx: Any,
         program: Program,
         following: Sequence[int],
+        white: Tensor | None,
         clip: float | None,
         noise: Tensor,
         states: Tensor,
@@ -108,7 +112,8 @@ class _Points(torch.autograd.Function):
         wires[:, carried : carried + driven, :count] = drive.detach().numpy()[..., None]
         tapes = np.empty((steps, program.slopes, padded(count)))
         wiring = program.table, program.integers, program.numbers, np.array(following, np.int64)
-        ctx.arrays = *wiring, wires, draws, tapes
+        swarm = (None, 0) if white is None else (_columns(carried, white[:, None])[0], len(white))
+        ctx.arrays = *wiring, *swarm, count, wires, draws, tapes
         ctx.saved = program, float(clip or 0), count, carried, driven
         points_forward(*ctx.arrays)
         return torch.from_numpy(wires[..., :count].transpose(2, 0, 1))
@@ -118,7 +123,7 @@ class _Points(torch.autograd.Function):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         program, clip, count, carried, driven = ctx.saved
         d_wires, d_numbers = _columns(program.wires, d_out), aligned_zeros(program.learned_size)
-        points_backward(*ctx.arrays, d_wires, d_numbers, count, clip)
+        points_backward(*ctx.arrays, d_wires, d_numbers, clip)
         d_states, d_drive = d_wires[0, :carried, :count].T, d_wires[:, carried : carried + driven]
         arrays = map(torch.from_numpy, (d_states, d_drive.sum(2)))
-        return None, None, None, None, *arrays, *program.gradients(d_numbers)
+        return *[None] * 5, *arrays, *program.gradients(d_numbers)

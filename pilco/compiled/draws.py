@@ -8,6 +8,7 @@ import math
 from pilco.compiled.expansion import Output
 from pilco.compiled.jit import helper
 from pilco.compiled.lanes import LANES, exp, load, spread, store, total, zeros
+from pilco.compiled.matrices import times_lanes
 from pilco.compiled.memory import Matrix, blank, padded
 
 
@@ -24,26 +25,9 @@ def _bumps(output: Output, size: int, x: Matrix, p: int) -> Matrix:
 
 
 @helper
-def _shrunk(shrink: Matrix, bumps: Matrix) -> Matrix:
-    """shrink @ bumps, eight rows at a time so that no sum waits for another."""
-    out = blank(len(bumps), LANES)
-    for i in range(0, min(len(bumps), len(shrink)), 8):
-        a = b = c = d = e = f = g = h = zeros()
-        for j in range(len(bumps)):
-            k = load(bumps, j, 0)
-            a, b = a + k * spread(shrink, i, j), b + k * spread(shrink, i + 1, j)
-            c, d = c + k * spread(shrink, i + 2, j), d + k * spread(shrink, i + 3, j)
-            e, f = e + k * spread(shrink, i + 4, j), f + k * spread(shrink, i + 5, j)
-            g, h = g + k * spread(shrink, i + 6, j), h + k * spread(shrink, i + 7, j)
-        for row, sums in enumerate((a, b, c, d, e, f, g, h)):
-            store(out, i + row, 0, sums)
-    return out
-
-
-@helper
 def _draw(output: Output, bumps: Matrix, noise: Matrix, value: Matrix, p: int) -> Matrix:
     """Set value = mean + sd × noise, and return its derivative by the log of each bump."""
-    shrunk, ratio = _shrunk(output.shrink, bumps), blank(1, LANES)
+    shrunk, ratio = times_lanes(output.shrink, bumps, len(bumps)), blank(1, LANES)
     mean = explained = zeros()
     for j in range(len(bumps)):
         mean += load(bumps, j, 0) * spread(output.weights, 0, j)

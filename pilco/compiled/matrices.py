@@ -4,7 +4,7 @@ import numpy as np
 
 from pilco.compiled.jit import helper
 from pilco.compiled.lanes import LANES, load, spread, store, total, zeros
-from pilco.compiled.memory import Indices, Matrix, blank
+from pilco.compiled.memory import Indices, Matrix, blank, padded
 
 
 @helper
@@ -25,6 +25,26 @@ def times(left: Matrix, right: Matrix) -> Matrix:
             for k in range(right.shape[0]):
                 sums += spread(left, i, k) * load(right, k, j)
             store(out, i, j, sums)
+    return out
+
+
+@helper
+def times_lanes(left: Matrix, right: Matrix, rows: int) -> Matrix:
+    """left[:rows] @ right for one vector of columns, or zeros if `left` is empty.
+
+    It takes eight rows at a time so that no sum waits for another, so the rows must be padded.
+    """
+    out = blank(padded(rows), LANES)
+    for i in range(0, min(rows, len(left)), 8):
+        a = b = c = d = e = f = g = h = zeros()
+        for j in range(len(right)):
+            k = load(right, j, 0)
+            a, b = a + k * spread(left, i, j), b + k * spread(left, i + 1, j)
+            c, d = c + k * spread(left, i + 2, j), d + k * spread(left, i + 3, j)
+            e, f = e + k * spread(left, i + 4, j), f + k * spread(left, i + 5, j)
+            g, h = g + k * spread(left, i + 6, j), h + k * spread(left, i + 7, j)
+        for row, sums in enumerate((a, b, c, d, e, f, g, h)):
+            store(out, i + row, 0, sums)
     return out
 
 

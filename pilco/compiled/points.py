@@ -12,6 +12,7 @@ from pilco.compiled.jit import kernel, part
 from pilco.compiled.lanes import LANES, load, spread, store
 from pilco.compiled.matrices import add, rows_of, times, transposed
 from pilco.compiled.memory import Indices, Matrix, blank, view
+from pilco.compiled.perceptron import perceptron
 from pilco.compiled.records import (
     AFFINE,
     FIRST_WIRE,
@@ -21,8 +22,10 @@ from pilco.compiled.records import (
     LEARNS,
     NUMBERS,
     OUTPUTS,
+    PERCEPTRON,
     SINES,
 )
+from pilco.compiled.swarm import clip, resample, resample_backward
 
 
 @part
@@ -48,6 +51,8 @@ def _step_forward(
             for a in range(outputs):
                 for p in range(points):
                     wires[first + a, p] = math.sin(waves[0, a] * x[a, p] + waves[1, a])
+        elif row[KIND] == PERCEPTRON:
+            perceptron(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
         else:
             for a in range(outputs):
                 output, size, wire = output_view(own, row, a), reads[inputs + a], first + a
@@ -89,6 +94,9 @@ def _step_backward(
                 for p in range(points):
                     angle = waves[0, a] * x[a, p] + waves[1, a]
                     d_x[a, p] = d_y[a, p] * waves[0, a] * math.cos(angle)
+        elif row[KIND] == PERCEPTRON:
+            d_x = x
+            perceptron(own, reads[inputs:], d_x, d_y, first >= 0)
         else:
             taped -= outputs * inputs
             for a in range(outputs):
@@ -105,36 +113,15 @@ def _step_backward(
                 store(d_wires, reads[k], p, load(d_wires, reads[k], p) + load(d_x, k, p))
 
 
-@part
-def _clip(limit: float, count: int, states: Matrix, gradient: Matrix) -> None:
-    sizes = blank(1, count)
-    for i in range(len(states)):
-        mean = variance = 0.0
-        for p in range(count):
-            mean += states[i, p] / count
-        for p in range(count):
-            variance += (states[i, p] - mean) ** 2 / count
-        for p in range(count):
-            sizes[0, p] += variance * gradient[i, p] ** 2
-    median = 0.0
-    for p in range(count):
-        smaller = 0
-        for q in range(count):
-            smaller += sizes[0, q] < sizes[0, p]
-        if 2 * smaller < count:
-            median = max(median, sizes[0, p])
-    for p in range(count):
-        if sizes[0, p] > limit**2 * median:
-            for i in range(len(states)):
-                gradient[i, p] *= limit * math.sqrt(median / sizes[0, p])
-
-
 @kernel
 def points_forward(
     table: Indices,
     integers: Indices,
     numbers: Matrix,
     following: Indices,
+    white: Matrix | None,
+    each: int,
+    count: int,
     wires: Matrix,
     noise: Matrix,
     tapes: Matrix,
@@ -143,6 +130,8 @@ def points_forward(
     for step in range(len(wires)):
         if step:
             states = rows_of(wires[step - 1], following, len(following))
+            if white is not None:
+                resample(white, each, count, states)
             add(wires[step, : len(following)], 1.0, states)
         _step_forward(table, integers, numbers, wires[step], noise[step], tapes[step])
 
@@ -153,20 +142,26 @@ def points_backward(
     integers: Indices,
     numbers: Matrix,
     following: Indices,
+    white: Matrix | None,
+    each: int,
+    count: int,
     wires: Matrix,
     noise: Matrix,
     tapes: Matrix,
     d_wires: Matrix,
     d_numbers: Matrix,
-    count: int,
-    clip: float,
+    limit: float,
 ) -> None:
     """Carry the derivatives by the wires back to the start, the drive and the numbers."""
+    size = len(following)
     for step in range(len(wires) - 1, -1, -1):
         now, d_now = wires[step], d_wires[step]
         _step_backward(table, integers, numbers, now, noise[step], tapes[step], d_now, d_numbers)
         if step:
-            if clip > 0:
-                _clip(clip, count, now[: len(following)], d_now[: len(following)])
+            if limit > 0:
+                clip(limit, count, now[:size], d_now[:size])
+            if white is not None:
+                states = rows_of(wires[step - 1], following, size)
+                resample_backward(white, each, count, states, d_now[:size])
             for i, wire in enumerate(following):
                 add(d_wires[step - 1, wire : wire + 1], 1.0, d_now[i : i + 1])

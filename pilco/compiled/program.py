@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pilco.compiled.memory import Matrix, aligned_zeros, padded
-from pilco.compiled.records import AFFINE, EXPANSION, SINES
-from pilco.stages import Affine, Expansion, Sines, Stage
+from pilco.compiled.records import AFFINE, EXPANSION, PERCEPTRON, SINES
+from pilco.stages import Affine, Expansion, Perceptron, Sines, Stage
 
 Node = tuple[Stage, Sequence[int]]
 
@@ -23,6 +24,10 @@ def _tensors(stage: Stage) -> tuple[list[Tensor], list[Tensor]]:
     if type(stage) is Expansion:
         shrink = [] if stage.shrink is None else [stage.shrink]
         return [stage.centres.mT, stage.precisions, stage.weights], [stage.variance, *shrink]
+    if type(stage) is Perceptron:
+        layers = zip(stage.weights, stage.biases, [*stage.masks, None], strict=True)
+        parts = [(w, w.T, bias, None if mask is None else mask.T) for w, bias, mask in layers]
+        return [], [each for part in parts for each in part if each is not None]
     return [], []
 
 
@@ -39,6 +44,7 @@ class Program:
         self.wires = wires + sum(stage.outputs for stage, _ in nodes)
         self.tape_size, used = (self.wires + 1) * padded(self.wires), 0
         table, integers, self.slopes = [], list[int](), 0
+        self.particles: int | None = None  # if a stage has masks for just so many
         learned_size = 0  # of the numbers up to the last stage that learns
         placed: list[tuple[Tensor, int, tuple[int, ...]]] = []
         for stage, reads in nodes:
@@ -53,6 +59,9 @@ class Program:
                 integers += stage.sizes or [bumps] * outputs
                 self.slopes += outputs * inputs  # rows of tape, at points
                 self.tape_size += math.comb(outputs + 1, 2) * (inputs + 1) * padded(inputs)
+            elif isinstance(stage, Perceptron):
+                kind, self.particles = PERCEPTRON, len(stage.masks[0]) if stage.masks else None
+                integers += [len(stage.biases), *map(len, stage.biases)]
             _check_shapes(stage, inputs, bumps, [*free, *constants])
             learns = any(tensor.requires_grad for tensor in free)
             table.append([kind, *place, bumps, shrinks, learns])
@@ -60,6 +69,8 @@ class Program:
                 shape = (*tensor.shape[:-1], padded(tensor.shape[-1]))
                 if tensor.ndim == 3 and tensor is constants[-1]:
                     shape = (outputs, shape[-1], shape[-1])
+                elif tensor.ndim == 2 and kind == PERCEPTRON:
+                    shape = (padded(shape[0]), shape[1])
                 placed.append((tensor, used, shape))
                 used += math.prod(shape)
             wires += outputs
@@ -89,6 +100,10 @@ def _check_shapes(stage: Stage, inputs: int, bumps: int, tensors: list[Tensor]) 
         expected += [(outputs, bumps, bumps)] * (stage.shrink is not None)
         if stage.sizes and (len(stage.sizes) != outputs or max(stage.sizes) > bumps):
             raise ValueError(f"{outputs} outputs of {bumps} bumps cannot have sizes {stage.sizes}")
+    elif isinstance(stage, Perceptron):
+        points = len(stage.masks[0]) if stage.masks else 0
+        sizes = pairwise([inputs, *map(len, stage.biases)])
+        expected = [s for i, o in sizes for s in ((i, o), (o, i), (o,), (o, points))][:-1]
     received = [tuple(tensor.shape) for tensor in tensors]
     if received != expected:
         name = type(stage).__name__

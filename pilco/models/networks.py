@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import silu, softplus
+from torch.nn.functional import softplus
 
+from pilco.circuit import Circuit, Wires
 from pilco.data import spread
 from pilco.gaussian import Numbers, as_tensor
+from pilco.stages import Affine, Perceptron
 
 Prediction = tuple[Tensor, Tensor]
 
@@ -21,6 +24,24 @@ Prediction = tuple[Tensor, Tensor]
 @dataclass(frozen=True)
 class _Drawn:
     predict: Callable[[Tensor], Prediction]
+
+
+@dataclass(frozen=True)
+class _Masked:
+    """A draw of a dropout network, made of stages so that it runs compiled."""
+
+    network: Perceptron
+    straight: Affine  # of the network's outputs, then its inputs
+
+    def predict(self, inputs: Tensor) -> Prediction:
+        return self.straight.predict(torch.cat([self.network.predict(inputs)[0], inputs], -1))
+
+    def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
+        return circuit.add(self.straight, circuit.add(self.network, inputs) + inputs)
+
+    def tempered(self, share: float) -> Self:
+        """A draw has no variance."""
+        return self
 
 
 @dataclass(eq=False)
@@ -37,6 +58,7 @@ class _Networks(ABC):
 
     _layers: list[tuple[Tensor, Tensor]] = field(init=False, repr=False)
     _scales: tuple[Tensor, Tensor, Tensor] = field(init=False, repr=False)
+    _reach: float = field(default=1.0, init=False, repr=False)  # of a draw, from the mean network
 
     @abstractmethod
     def _shape(self, outputs: int) -> tuple[int, int]:
@@ -71,16 +93,20 @@ class _Networks(ABC):
         self._layers = [(weights.detach(), bias.detach()) for weights, bias in self._layers]
         return self
 
+    def tempered(self, share: float) -> Self:
+        """The same model, whose draws vary with that share of their variance."""
+        model = copy(self)
+        model._reach = share**0.5
+        return model
+
     def _standard(self, inputs: Tensor) -> Tensor:
         return ((inputs - self._scales[0].to(inputs)) / self._scales[1].to(inputs)).float()
 
     def _forward(self, x: Tensor, masks: list[Tensor] | None = None) -> Tensor:
-        *inner, last, straight = [(w.to(x), b.to(x)) for w, b in self._layers]
-        hidden = x
-        for k, (weights, bias) in enumerate(inner):
-            hidden = silu(hidden @ weights + bias)
-            hidden = hidden if masks is None else hidden * masks[k].to(x)
-        return hidden @ last[0] + last[1] + x @ straight[0] + straight[1]
+        *inner, (straight, offset) = [(w.to(x), b.to(x)) for w, b in self._layers]
+        weights, biases = zip(*inner, strict=True)
+        kept = tuple(each.to(x) for each in masks or [torch.ones(())] * len(self.hidden))
+        return Perceptron(weights, biases, kept).predict(x)[0] + x @ straight + offset
 
     def _in_units(self, mean: Tensor, variance: Tensor) -> Prediction:
         unit = self._scales[2].to(mean.device)
@@ -106,19 +132,22 @@ class DropoutNetwork(_Networks):
         return (errors.square().mean(1) + 1e-8).log().sum()
 
     def predict(self, inputs: Tensor) -> Prediction:
-        """The moments over 32 fixed masks."""
+        """The moments over 32 fixed masks. A few rows at a time stay in the cache."""
         masks = self._masks((32, 1), torch.Generator().manual_seed(0))
-        means = self._forward(self._standard(inputs), masks)
+        means = torch.cat([self._forward(x, masks) for x in self._standard(inputs).split(64)], 1)
         return self._in_units(means.mean(0), means.var(0))
 
-    def draw(self, count: int, generator: torch.Generator) -> _Drawn:
-        masks = self._masks((count,), generator)
-
-        def predict(inputs: Tensor) -> Prediction:
-            mean = self._forward(self._standard(inputs), masks)[0]
-            return self._in_units(mean, torch.zeros_like(mean))
-
-        return _Drawn(predict)
+    def draw(self, count: int, generator: torch.Generator) -> _Masked:
+        masks = [1 + self._reach * (m.double() - 1) for m in self._masks((count,), generator)]
+        origin, scale, unit = self._scales
+        weights, biases = ([layer[k].double().squeeze(0) for layer in self._layers] for k in (0, 1))
+        for k in (0, -1):  # These layers read the inputs, so they take over their scaling.
+            weights[k] = weights[k] / scale[:, None]
+            biases[k] = biases[k] - origin @ weights[k]
+        matrix = unit[:, None] * torch.cat([torch.eye(len(unit)), weights.pop().T], 1)
+        straight = Affine(matrix, unit * biases.pop()[0], 0 * unit)
+        network = Perceptron(tuple(weights), tuple(each[0] for each in biases), tuple(masks))
+        return _Masked(network, straight)
 
 
 @dataclass(eq=False)
@@ -159,4 +188,9 @@ class Ensemble(_Networks):
 
     def draw(self, count: int, generator: torch.Generator) -> _Drawn:
         chosen = torch.randint(self.members, (count,), generator=generator), torch.arange(count)
-        return _Drawn(lambda inputs: self._in_units(*(t[chosen] for t in self._members(inputs))))
+
+        def predict(inputs: Tensor) -> Prediction:
+            means, variances = self._members(inputs)
+            return self._in_units(means.mean(0).lerp(means[chosen], self._reach), variances[chosen])
+
+        return _Drawn(predict)

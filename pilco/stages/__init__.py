@@ -3,7 +3,17 @@
 from pilco.stages.affine import Affine
 from pilco.stages.base import Moments, Stage
 from pilco.stages.expansion import Expansion
+from pilco.stages.perceptron import Perceptron
 from pilco.stages.pointwise import Linearised, SigmaPoints
 from pilco.stages.sines import Sines
 
-__all__ = ["Affine", "Expansion", "Linearised", "Moments", "SigmaPoints", "Sines", "Stage"]
+__all__ = [
+    "Affine",
+    "Expansion",
+    "Linearised",
+    "Moments",
+    "Perceptron",
+    "SigmaPoints",
+    "Sines",
+    "Stage",
+]

@@ -41,13 +41,19 @@ class Expansion:
         return len(self.weights)
 
     def predict(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        k = bumps(points.reshape(-1, points.shape[-1]), self.centres, self.precisions)
+        # Blocks of points keep the bumps in the cache.
+        blocks = map(self._predict, points.reshape(-1, points.shape[-1]).split(256))
+        mean, variance = map(torch.cat, zip(*blocks, strict=True))
+        shape = (*points.shape[:-1], self.outputs)
+        return mean.reshape(shape), variance.reshape(shape)
+
+    def _predict(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        k = bumps(points, self.centres, self.precisions)
         mean = (k @ self.weights[:, :, None])[:, :, 0].T
         variance = self.variance.expand_as(mean)
         if self.shrink is not None:
             variance = (variance - (k @ self.shrink * k).sum(-1).T).clamp_min(0)
-        shape = (*points.shape[:-1], self.outputs)
-        return mean.reshape(shape), variance.reshape(shape)
+        return mean, variance
 
     def moments(self, x: Gaussian) -> Moments:
         gaps = self.centres - x.mean[..., None, None, :]

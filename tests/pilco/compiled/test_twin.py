@@ -1,5 +1,7 @@
 """The compiled kernels against their definition, the plain PyTorch formulas."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from torch.testing import assert_close
 from pilco import Gaussian
 from pilco.circuit import Circuit
 from pilco.compiled.lanes import LANES, exp, load, store
-from pilco.stages import Affine, Expansion, SigmaPoints, Sines
+from pilco.stages import Affine, Expansion, Perceptron, SigmaPoints, Sines
 
 
 def random_rollout(seed, foreign=False, at_points=False):
@@ -71,6 +73,25 @@ def test_values_and_gradients_equal_the_plain_formulas(seed, foreign, at_points,
         torch.autograd.grad(out, leaves, weights, allow_unused=True) for out in (fast, plain)
     ]
     assert_close(*gradients, **tolerances)
+
+
+@pytest.mark.parametrize("hidden", [(), (5,), (16, 11, 3)])
+@pytest.mark.parametrize("components", [0, 1, 3])
+def test_networks_and_resampling_equal_the_plain_formulas(hidden, components, normal):
+    sizes, count = [3, *hidden, 3], 21
+    network = Perceptron(
+        tuple(0.5 * normal(*shape) for shape in pairwise(sizes)),
+        tuple(normal(size) for size in sizes[1:]),
+        tuple(normal(count, size) for size in hidden),
+    )
+    circuit, states = Circuit(3), normal(count, 3).requires_grad_()
+    total = Affine(torch.eye(3).double().repeat(1, 2), normal(3), normal(3).exp())
+    following = circuit.add(total, circuit.inputs + circuit.add(network, circuit.inputs))
+    noise, weights = normal(count, 4, circuit.size), normal(count, 4, 3)
+    white = normal(count // components, 3) if components else None
+    outs = [circuit.simulate(states, noise, following, None, c, white, 2) for c in (True, False)]
+    assert_close(*outs)
+    assert_close(*(torch.autograd.grad(out, states, weights) for out in outs), rtol=1e-6, atol=1e-6)
 
 
 def test_gradcheck():
