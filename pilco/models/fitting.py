@@ -9,6 +9,7 @@ from pilco.coordinates import Coordinates
 from pilco.data import Transitions
 from pilco.models.base import Model
 from pilco.models.gp import GP
+from pilco.models.networks import Networks
 
 
 def fit_with_noise(model: Model, data: Transitions, coordinates: Coordinates) -> Tensor:
@@ -18,7 +19,10 @@ def fit_with_noise(model: Model, data: Transitions, coordinates: Coordinates) ->
     """
     if isinstance(model, GP):
         return model.fit(data.inputs, data.changes, coordinates).noise_sd / math.sqrt(2)
-    model.fit(data.inputs.clone(), data.changes.clone())
+    if isinstance(model, Networks):
+        model.fit(data.inputs, data.changes, coordinates)
+    else:
+        model.fit(data.inputs.clone(), data.changes.clone())
     with torch.no_grad():
         mean, variance = model.predict(data.inputs)
     if not mean.shape == variance.shape == data.changes.shape:

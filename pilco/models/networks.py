@@ -14,8 +14,10 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from pilco.circuit import Circuit, Wires
+from pilco.coordinates import Coordinates
 from pilco.data import spread
 from pilco.gaussian import Numbers, as_tensor
+from pilco.models.gp import GP
 from pilco.stages import Affine, Perceptron
 
 Prediction = tuple[Tensor, Tensor]
@@ -45,16 +47,19 @@ class _Masked:
 
 
 @dataclass(eq=False)
-class _Networks(ABC):
+class Networks(ABC):
     """Perceptrons in float32 on standardised data, trained afresh by Adam at each fit.
 
     Each has a straight path from inputs to outputs, so that it extrapolates along a line.
+    With `symmetry`, the data is mirrored if a `GP` would mirror it: a network fits either way,
+    so it has no evidence of its own.
     """
 
     hidden: tuple[int, ...] = (128, 128)
     steps: int = 2000
     batch: int = 128
     rate: float = 0.01
+    symmetry: bool = field(default=True, kw_only=True)
 
     _layers: list[tuple[Tensor, Tensor]] = field(init=False, repr=False)
     _scales: tuple[Tensor, Tensor, Tensor] = field(init=False, repr=False)
@@ -68,8 +73,14 @@ class _Networks(ABC):
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         """Of batches (networks, rows, ...)."""
 
-    def fit(self, inputs: Numbers, changes: Numbers) -> Self:
+    def fit(
+        self, inputs: Numbers, changes: Numbers, coordinates: Coordinates | None = None
+    ) -> Self:
         inputs, changes = as_tensor(inputs), as_tensor(changes)
+        test = GP(inducing=1, subset=150)
+        if self.symmetry and coordinates and test.fit(inputs, changes, coordinates).mirrored:
+            inputs = torch.cat([inputs, coordinates.mirror(inputs.shape[1]) * inputs])
+            changes = torch.cat([changes, -changes])
         self._scales = inputs.mean(0), spread(inputs), spread(changes)
         x, y = self._standard(inputs), (changes / self._scales[2]).float()
         count, outputs = self._shape(y.shape[1])
@@ -114,7 +125,7 @@ class _Networks(ABC):
 
 
 @dataclass(eq=False)
-class DropoutNetwork(_Networks):
+class DropoutNetwork(Networks):
     """A Bayesian network by Monte Carlo dropout (Gal and Ghahramani 2016): a mask is a draw."""
 
     dropout: float = 0.01
@@ -151,7 +162,7 @@ class DropoutNetwork(_Networks):
 
 
 @dataclass(eq=False)
-class Ensemble(_Networks):
+class Ensemble(Networks):
     """Networks that each predict a mean and a variance (Chua and others 2018): one is a draw.
 
     The least variance predicted on the data counts as sensor noise, and the rest as the plant's.
@@ -162,8 +173,10 @@ class Ensemble(_Networks):
 
     _floor: Tensor = field(init=False, repr=False)
 
-    def fit(self, inputs: Numbers, changes: Numbers) -> Self:
-        super().fit(inputs, changes)
+    def fit(
+        self, inputs: Numbers, changes: Numbers, coordinates: Coordinates | None = None
+    ) -> Self:
+        super().fit(inputs, changes, coordinates)
         self._floor = self._heads(self._standard(as_tensor(inputs)))[1].amin(1, keepdim=True)
         return self
 
