@@ -64,6 +64,7 @@ def learn(
             keep an episode within 100 actions.
         evaluate: From a policy to its success rate, or to an `Evaluation`. It is only reported.
         first_policy: From observation to action, for the first episode. Default: uniform random.
+            With this or `episodes`, the plant never gets a random action, and so no dither.
         episodes: Earlier data, which takes the place of the first episode.
         callback: Called with the run after each trial.
         algorithm, model, resume, threads, device, notes: See `Learner`.
@@ -96,7 +97,10 @@ def learn(
                         "no policy is predicted to be safe, and there is no first_policy"
                     )
                 log.info("Running an episode")
-                act = act or _random(problem, rng)
+                if act is None:
+                    act = _random(problem, rng)
+                elif first_policy is None and not episodes:
+                    act = _dithered(act, learner.run.trials[-1].details.get("dither"), problem, rng)
                 with one_blas_thread():
                     learner.tell(run_episode(env, act, problem, int(rng.integers(2**31))))
             learner.update(evaluate)
@@ -107,3 +111,12 @@ def learn(
 
 def _random(problem: Problem, rng: np.random.Generator) -> Controller:
     return lambda _: rng.uniform(problem.low.numpy(), problem.high.numpy())
+
+
+def _dithered(
+    act: Controller, share: float | None, problem: Problem, rng: np.random.Generator
+) -> Controller:
+    if not share:
+        return act
+    reach = share * (problem.high - problem.low).numpy() / 2
+    return lambda observation: act(observation) + rng.uniform(-reach, reach)

@@ -61,6 +61,14 @@ class Situation:
         floor = self.problem.horizon * self._costs.min()
         return float((cost - floor) / (self._costs.sum(1).max() - floor))
 
+    def starts_at_goal(self) -> bool:
+        """Whether staying at the start would cost about as little as the best step so far."""
+        problem, states = self.problem, self.world.starts.mean.cpu()
+        idle = ((problem.low + problem.high) / 2).expand(len(states), -1)
+        rows = torch.cat([self.world.coordinates.augment(states), idle], 1)
+        costs = problem.cost.at(rows[:, None].expand(-1, problem.horizon, -1), problem.actions)
+        return float(costs.mean() - self._costs.min()) < self.cost_range() / 20
+
     def last_driver(self) -> Policy | None:
         """The previous policy, if it drove the whole of the last episode."""
         policy, last, problem = self.previous, self.run.episodes[-1], self.problem

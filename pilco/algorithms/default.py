@@ -45,6 +45,8 @@ class PILCO:
         calm: The weight of the action's variance, as a share of the range of costs seen. It
             damps the motions that the cost is blind to, such as a cart rocking under a still tip.
         exploration: The weight of a bonus for uncertain cost.
+        dither: If episodes start at the goal, a good policy holds still and teaches nothing. Its
+            learning episodes then add uniform noise up to this share of half the action's range.
     """
 
     policy: type[Policy] = RBFPolicy
@@ -59,6 +61,7 @@ class PILCO:
     exploration: float = 0.0
     propagator: Propagator = MomentMatching()
     optimiser: Optimiser = LBFGS()
+    dither: float = 0.3
 
     def __post_init__(self) -> None:
         for name in ("bumps", "starts", "evaluations"):
@@ -68,22 +71,15 @@ class PILCO:
         return GP()
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
-        world, cost, horizon = situation.world, situation.problem.cost, situation.problem.horizon
+        problem, cost = situation.problem, situation.problem.cost
         bold = self.explore(situation, cost, rng)[:2]
         careful = self.refine(situation, cost, bold)
         candidates = [*careful, *bold, *filter(None, [situation.previous])]
         best = self.rehearse(situation, cost, candidates)[0]
-        forecast = Objective(world, cost, horizon, Particles(seed=1))
-        proposal, driver = Proposal.of(best, forecast), situation.last_driver()
-        promised = situation.shortfall(proposal.predicted_cost)
-        if driver is None or not promised < SMALL:
-            return proposal
-        # A policy that holds the plant still yields data that says little. The model then
-        # promises tiny gains for policies that fail, so one that is known to work stays.
-        kept = Proposal.of(driver, forecast)
-        real = situation.shortfall(situation.problem.cost_of(situation.run.episodes[-1]))
-        gain = situation.shortfall(kept.predicted_cost) - promised
-        return kept if real < SMALL and min(real, gain) < TINY else proposal
+        proposal = _chosen(situation, best)
+        if self.dither and situation.starts_at_goal():
+            proposal.details["dither"] = self.dither
+        return proposal
 
     def explore(self, situation: Situation, cost: Cost, rng: np.random.Generator) -> list[Policy]:
         """The policies that reach the last of the early, optimistic rounds, best first."""
@@ -130,3 +126,21 @@ class PILCO:
         scatter = as_tensor(rng.normal(0, 0.3, (self.bumps, visited.shape[1]))).to(visited)
         states = visited[rng.choice(len(visited), self.bumps)] + spread(visited) * scatter
         return self.policy.fresh(situation.frame(), situation.world.coordinates.encode(states), rng)
+
+
+def _chosen(situation: Situation, best: Policy) -> Proposal:
+    """The best policy, unless the last one is known to work and there is little to gain.
+
+    Without dither, a policy that holds the plant still yields data that says little. The model
+    then promises tiny gains for policies that fail.
+    """
+    problem = situation.problem
+    forecast = Objective(situation.world, problem.cost, problem.horizon, Particles(seed=1))
+    proposal, driver = Proposal.of(best, forecast), situation.last_driver()
+    promised = situation.shortfall(proposal.predicted_cost)
+    if driver is None or not promised < SMALL:
+        return proposal
+    kept = Proposal.of(driver, forecast)
+    real = situation.shortfall(problem.cost_of(situation.run.episodes[-1]))
+    gain = situation.shortfall(kept.predicted_cost) - promised
+    return kept if real < SMALL and min(real, gain) < TINY else proposal

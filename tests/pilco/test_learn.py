@@ -158,3 +158,17 @@ def test_a_policy_that_left_nothing_to_gain_is_kept(by_the_policy):
     first = learner.ask()
     learner.tell(episode(first.act if by_the_policy else lambda x: rng.uniform(-0.15, 0.15) - x))
     assert (learner.ask() is first) is by_the_policy
+
+
+@pytest.mark.parametrize(
+    ("goal", "first_policy", "reach"),
+    [(0, None, 0.75), (0, lambda seen: 2 * np.sin(1e4 * seen[:1]), 0), (3, None, 0)],
+)
+def test_only_holding_still_is_dithered_and_only_if_random_actions_may_run(
+    goal, first_policy, reach
+):
+    env, cost = PlantEnv(PLANTS["pendulum"]), pilco.QuadraticCost([goal], 1, [[0, 1, 0, 0]])
+    run = pilco.learn(env, cost, [1], 40, 2, algorithm=QUICK, first_policy=first_policy)
+    trial, episode = run.trials[0], run.episodes[1]
+    added = episode.actions.numpy() - trial.policy.act(episode.observations[:-1].numpy())
+    assert np.abs(added).max() == pytest.approx(reach, rel=0.2, abs=1e-9)
