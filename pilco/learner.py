@@ -47,6 +47,12 @@ def _versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
+def check_device(device: str) -> str:
+    if torch.device(device).type == "cuda" and not torch.cuda.is_available():
+        raise ValueError(f"the device {device!r} is not available to this build of PyTorch")
+    return device
+
+
 def describe(part: Any) -> Any:
     """Settings as plain data. Of an object that is no dataclass, only the class is recorded."""
     if isinstance(part, Constraint):
@@ -92,9 +98,7 @@ class Learner:
         self.model = self.algorithm.default_model() if model is None else model
         if not (hasattr(self.model, "fit") and hasattr(self.model, "predict")):
             raise ValueError(f"a model needs the methods fit and predict, but got {model!r}")
-        self.device = device
-        if torch.device(device).type == "cuda" and not torch.cuda.is_available():
-            raise ValueError(f"the device {device!r} is not available to this build of PyTorch")
+        self.device = check_device(device)
         constraints = getattr(self.algorithm, "constraints", ())
         self.violation = Violation(constraints) if constraints else None
         if self.violation is not None:  # A constraint of the wrong size fails here.

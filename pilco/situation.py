@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pilco.coordinates import Coordinates
 from pilco.data import Episode, Transitions, spread, transitions
-from pilco.gaussian import Gaussian, as_tensor
+from pilco.gaussian import as_tensor
 from pilco.models import Model
 from pilco.models.fitting import fit_with_noise
 from pilco.policies import SQUASHING_SLOPE, Frame, Policy
@@ -43,8 +43,7 @@ class Situation:
         starts = mixture(problem.start, coordinates, data, model, noise)
         if problem.sensor_noise is not None:
             noise = problem.sensor_noise[coordinates.kept]
-        starts = Gaussian(starts.mean.to(device), starts.cov.to(device))
-        return cls(problem, run, data, World(coordinates, model, starts, noise), threads)
+        return cls(problem, run, data, World(coordinates, model, starts, noise).on(device), threads)
 
     @property
     def previous(self) -> Policy | None:

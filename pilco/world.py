@@ -33,6 +33,12 @@ class World:
         starts = Gaussian(self.starts.mean, margin**2 * self.starts.cov)
         return replace(self, starts=starts, doubt=doubt * self.doubt)
 
+    def on(self, device: str) -> World:
+        """Rollouts run where their starts are."""
+        return replace(
+            self, starts=Gaussian(self.starts.mean.to(device), self.starts.cov.to(device))
+        )
+
     def step(self, control: Control, approximation: Pointwise | None) -> tuple[Circuit, Wires]:
         """One step. The wires are the next state, then a row of a trajectory.
 

@@ -38,6 +38,26 @@ def scale() -> None:
         print(line, flush=True)
 
 
+def device(name: Annotated[str, Argument(help="A device of PyTorch's.")] = "cuda") -> None:
+    """Time rollouts on a GPU beside the processor. It takes 30 GB of the GPU's memory."""
+    from experiments.benchmarks.device import measure
+    from pilco.learner import check_device
+
+    for line in measure(check_device(name)):
+        print(line, flush=True)
+
+
+def planning(
+    runs: Annotated[list[Path], Argument(help="Saved runs of mpc on cartpole.")],
+) -> None:
+    """Time each step of MPC, with and without taking in the last transition."""
+    from experiments.benchmarks.planning import measure
+    from pilco import load
+
+    for line in measure([*map(load, runs)]):
+        print(line, flush=True)
+
+
 def rig(
     seeds: Annotated[int, Option(min=0, help="Also learn the cart-pole through files.")] = 0,
 ) -> None:

@@ -71,7 +71,7 @@ class PILCO:
         return GP()
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
-        problem, cost = situation.problem, situation.problem.cost
+        cost = situation.problem.cost
         bold = self.explore(situation, cost, rng)[:2]
         careful = self.refine(situation, cost, bold)
         candidates = [*careful, *bold, *filter(None, [situation.previous])]

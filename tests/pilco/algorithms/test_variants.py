@@ -77,6 +77,20 @@ def test_it_runs_saves_and_resumes(algorithm, model, tmp_path):
         assert loaded.policy.act([0, 1]) == unbroken.policy.act([0, 1])
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("algorithm", "model"), PAIRS)
+def test_a_gpu_plans_like_the_processor(algorithm, model, tmp_path):
+    def learn(**keywords):
+        parts = {"algorithm": ALGORITHMS[algorithm], "model": MODELS[model]()}
+        return TASK.learn(first_policy=first, **parts, **keywords)
+
+    learn(device="cuda", out=tmp_path)
+    there, here = pilco.load(tmp_path), learn()
+    for ours, theirs in zip(here.trials, there.trials, strict=True):
+        assert theirs.predicted_cost == pytest.approx(ours.predicted_cost, abs=1e-3)
+    assert there.episodes[1].actions.numpy() == pytest.approx(here.episodes[1].actions, abs=0.01)
+
+
 @pytest.fixture(scope="module")
 def episodes():
     """Three random episodes of the pendulum."""

@@ -1,0 +1,44 @@
+"""How long MPC takes over each step."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import pilco
+from experiments.benchmarks import cartpole
+from pilco.environment import Controller, run_episode
+from pilco.threads import one_blas_thread
+
+
+def _step_times(act: Controller) -> list[float]:
+    times = []
+
+    def timed(observation: np.ndarray) -> ArrayLike:
+        began = time.perf_counter()
+        action = act(observation)
+        times.append(time.perf_counter() - began)
+        return action
+
+    run_episode(cartpole.TASK.make_env(), timed, cartpole.problem(), seed=0)
+    return times
+
+
+def measure(runs: Sequence[pilco.Run]) -> Iterator[str]:
+    """Lines of results, for one more episode after each of these runs of MPC on the cart-pole."""
+    times: dict[str, list[list[float]]] = {"Testing": [], "Learning": []}
+    with one_blas_thread():
+        for run in runs:
+            if run.settings["notes"] != {"task": "cartpole", "algorithm": "mpc"}:
+                raise ValueError(f"this times mpc on cartpole, not {run.settings['notes']}")
+            assert isinstance(run.policy, pilco.Planner)
+            learning = pilco.MPC().controller(cartpole.situation(pilco.GP(), run.episodes))
+            times["Testing"].append(_step_times(run.policy.episode()))
+            times["Learning"].append(_step_times(learning))
+    for name, each in times.items():
+        steps = 1000 * np.array(each)
+        yield (
+            f"{name}: median {np.median(steps):.0f} ms; {np.mean(steps < 100):.0%} of steps under "
+            f"100 ms; the first step's median {np.median(steps[:, 0]):.0f} ms"
+        )
