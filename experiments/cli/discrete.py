@@ -1,12 +1,13 @@
 """The commands for discrete methods."""
 
-import itertools
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
+
+from experiments.cli.common import importing, new_folder, split
 
 
 def discrete(
@@ -34,19 +35,19 @@ def discrete(
     ] = None,
 ) -> None:
     """Compare discrete learners, and draw their learning curves, values and policies."""
-    from gymnasium.wrappers import TimeLimit
-    from rich.console import Console
-    from rich.progress import Progress
+    with importing():
+        from gymnasium.wrappers import TimeLimit
+        from rich.console import Console
+        from rich.progress import Progress
 
-    from experiments.discrete.catalogue import make_env, make_learner
-    from experiments.discrete.comparison import Comparison
+        from experiments.discrete.catalogue import make_env, make_learner
+        from experiments.discrete.comparison import Comparison
 
-    names = [name.strip() for name in ",".join(algorithm or ["q-learning,dyna-q"]).split(",")]
+    names = split(*algorithm or []) or ["q-learning", "dyna-q"]
     learners = {name: make_learner(name, gamma, alpha, epsilon, planning_steps) for name in names}
     world = make_env(env, bins)
     world = TimeLimit(world, time_limit) if time_limit else world
-    if out is None:
-        out = next(p for n in itertools.count(1) if not (p := Path(f"runs/discrete-{n}")).exists())
+    out = out or new_folder("discrete")
     if out.exists() and any(out.iterdir()):
         raise ValueError(f"{out} is not empty; choose another --out")
 

@@ -1,5 +1,7 @@
+import gc
 import json
 import random
+import tracemalloc
 from dataclasses import replace
 
 import gymnasium as gym
@@ -172,3 +174,30 @@ def test_only_holding_still_is_dithered_and_only_if_random_actions_may_run(
     trial, episode = run.trials[0], run.episodes[1]
     added = episode.actions.numpy() - trial.policy.act(episode.observations[:-1].numpy())
     assert np.abs(added).max() == pytest.approx(reach, rel=0.2, abs=1e-9)
+
+
+def test_memory_stays_flat_over_twenty_trials():
+    def in_use():
+        gc.collect()
+        tensors = (each for each in gc.get_objects() if type(each) is torch.Tensor)
+        return tracemalloc.get_traced_memory()[0] + sum(each.nbytes for each in tensors)
+
+    def note(run):
+        if len(run.trials) == 15:
+            tracemalloc.start()
+        if len(run.trials) in (16, 20):
+            used.append(in_use())
+
+    used, task = [], replace(PENDULUM, horizon=5, succeeded=None)
+    try:
+        task.learn(trials=20, algorithm=QUICK, model=pilco.GP(subset=20), callback=note)
+    finally:
+        tracemalloc.stop()
+    assert used[1] - used[0] < 400_000  # The record of a trial is about 20 kB.
+
+
+@pytest.mark.parametrize("seed", range(200, 210))
+def test_the_quick_start_learns_on_every_seed(seed):
+    cost = pilco.SaturatingCost([0, 1], 0.5, [[0, 0, 1, 0], [0, 0, 0, -1]])
+    run = pilco.learn(PlantEnv(PLANTS["pendulum"]), cost, [1], horizon=40, trials=2, seed=seed)
+    assert PENDULUM.evaluate(run.policy, seed).success_rate >= 0.8
