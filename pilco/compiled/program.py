@@ -102,8 +102,10 @@ def _check_shapes(stage: Stage, inputs: int, bumps: int, tensors: list[Tensor]) 
             raise ValueError(f"{outputs} outputs of {bumps} bumps cannot have sizes {stage.sizes}")
     elif isinstance(stage, Perceptron):
         points = len(stage.masks[0]) if stage.masks else 0
-        sizes = pairwise([inputs, *map(len, stage.biases)])
-        expected = [s for i, o in sizes for s in ((i, o), (o, i), (o,), (o, points))][:-1]
+        expected = []
+        for before, after in pairwise([inputs, *map(len, stage.biases)]):
+            expected += [(before, after), (after, before), (after,), (after, points)]
+        expected.pop()  # The last layer has no mask.
     received = [tuple(tensor.shape) for tensor in tensors]
     if received != expected:
         name = type(stage).__name__
