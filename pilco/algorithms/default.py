@@ -36,7 +36,8 @@ class PILCO:
         bumps: Basis functions in an RBF policy.
         starts: Fresh policies in each trial.
         evaluations: Of the objective, for each policy in the last round. The others get fewer.
-        horizons: The shares of the horizon over which fresh policies begin, in turn.
+        horizons: The shares of the horizon over which fresh policies begin, in turn. If there
+            are fewer policies, they take the last.
         widening: How much wider the cost is in the early rounds.
         doubt: The share of the model's variance that the early rounds count. With all of it, a
             search on little data prefers drifting vaguely to any real attempt at the goal.
@@ -86,9 +87,9 @@ class PILCO:
         log.info("Searching from %d fresh policies", self.starts)
         goal, heat = partial(self._goal, situation), partial(self._heat, situation)
         wide, middle = cost.widened(self.widening), max(self.horizons)
-        blend = cost.blended(self.widening)
+        blend, shares = cost.blended(self.widening), self.horizons[-self.starts :]
         fresh = [self._fresh(situation, rng) for _ in range(self.starts)]
-        fresh = heat(fresh, 0.4, *(goal(wide, share, self.doubt, 1) for share in self.horizons))
+        fresh = heat(fresh, 0.4, *(goal(wide, share, self.doubt, 1) for share in shares))
         fresh = heat(fresh, 0.4, goal(blend, middle, self.doubt, 1))
         field = [*filter(None, [situation.previous]), *fresh][:4]
         return heat(field, 0.8, goal(blend, middle, self.doubt, self.margin))
