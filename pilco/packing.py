@@ -17,7 +17,8 @@ from pilco.stages import Affine, Expansion
 from pilco.world import World
 
 Groups = dict[str, dict[str, Tensor]]
-KINDS = {*POLICIES, "planner", None}
+_LABELS = {kind + end: POLICIES[kind] for kind in POLICIES for end in ("", "+fallback")}
+KINDS = {*_LABELS, "planner", None}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def pack(policy: Policy | Planner | None) -> tuple[dict[str, Any], Groups]:
 def unpack(entry: dict[str, Any], groups: Groups, angles: list[int]) -> Policy | Planner | None:
     if entry["policy"] != "planner":
         kind = entry["policy"]
-        return kind and POLICIES[kind](Frame(tuple(angles), **groups["frame"]), **groups["policy"])
+        return kind and _LABELS[kind](Frame(tuple(angles), **groups["frame"]), **groups["policy"])
 
     plain = dict(entry["planner"])
     about, layout, doubt = (plain.pop(name) for name in ("model", "coordinates", "doubt"))

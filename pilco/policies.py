@@ -176,6 +176,4 @@ class RBFPolicy(Policy):
         return {"centres": self.centres, "precisions": stage.precisions, "weights": stage.weights}
 
 
-POLICIES: dict[str, type[Policy]] = {
-    each.kind + suffix: each for each in (RBFPolicy, LinearPolicy) for suffix in ("", "+fallback")
-}
+POLICIES: dict[str, type[Policy]] = {"rbf": RBFPolicy, "linear": LinearPolicy}

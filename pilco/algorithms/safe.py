@@ -30,8 +30,8 @@ MOST_DOUBT = 4.0
 class SafePILCO:
     """The search minimises the cost plus a weight times each step's chance of a violation.
 
-    A gate then admits the best candidate whose risk is within the limit. If that is not the best
-    of all, the weight grows and the search goes on. The last accepted policy must pass the gate
+    A gate then admits the best candidate whose risk is within the limit. If that is not among the
+    best two, the weight grows and the search goes on. The last accepted policy must pass the gate
     again, under the new model; if nothing passes, the trial has no policy and the first
     controller runs.
 
