@@ -1,7 +1,6 @@
 """Stages wired together, and the loops that run them along a horizon."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import torch
@@ -10,7 +9,8 @@ from torch import Tensor
 from pilco.compiled.autograd import roll, walk
 from pilco.compiled.program import Node, Program, compilable
 from pilco.gaussian import Gaussian
-from pilco.stages import Affine, Expansion, Perceptron, Sines, Stage
+from pilco.stages import Perceptron, Stage
+from pilco.stages.devices import moved
 from pilco.swarm import clip_gradients, resampled
 
 Wires = list[int]
@@ -112,9 +112,7 @@ class Circuit:
         return Gaussian.stack(trajectory, start.mean.ndim - 1)
 
     def _on(self, device: torch.device) -> list[Node]:
-        if device.type == "cpu":
-            return self.nodes
-        return [(_moved(stage, device), reads) for stage, reads in self.nodes]
+        return [(moved(stage, device), reads) for stage, reads in self.nodes]
 
     def _blocks(self, device: torch.device, compiled: bool) -> list[Program | Node]:
         blocks, wires = list[Program | Node](), len(self.inputs)
@@ -139,15 +137,6 @@ class Circuit:
     def _check(self, wires: Sequence[int]) -> None:
         if not all(0 <= wire < self.size for wire in wires):
             raise ValueError(f"the circuit has wires 0 to {self.size - 1}, not all of {wires}")
-
-
-def _moved(stage: Stage, device: torch.device) -> Stage:
-    if isinstance(stage, Perceptron):
-        return Perceptron(*(tuple(t.to(device) for t in each) for each in vars(stage).values()))
-    if not isinstance(stage, Affine | Sines | Expansion):
-        return stage
-    tensors = {name: t.to(device) for name, t in vars(stage).items() if isinstance(t, Tensor)}
-    return replace(stage, **tensors)  # type: ignore[arg-type]
 
 
 def _with_constants(state: Gaussian, values: Tensor) -> Gaussian:

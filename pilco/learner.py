@@ -48,8 +48,12 @@ def _versions() -> dict[str, str]:
 
 
 def check_device(device: str) -> str:
-    if torch.device(device).type == "cuda" and not torch.cuda.is_available():
-        raise ValueError(f"the device {device!r} is not available to this build of PyTorch")
+    """This also loads the device's linear algebra, which fails if two threads are first at once."""
+    try:
+        torch.linalg.cholesky(torch.ones(1, 1, dtype=torch.float64, device=device))
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"the device {device!r} is not available: {reason}") from error
     return device
 
 

@@ -15,8 +15,8 @@ from pilco.objective import Objective
 from pilco.threads import one_blas_thread
 
 CASES: list[tuple[str, int, pilco.MomentMatching | pilco.Particles]] = [
-    *(("Moment matching", points, pilco.MomentMatching()) for points in (160, 500, 1000)),
-    *((f"{count:,} particles", 500, pilco.Particles(count)) for count in (32, 1024, 8192)),
+    *(("Moment matching", points, pilco.MomentMatching()) for points in (160, 1000, 2000)),
+    *((f"{count:,} particles", 500, pilco.Particles(count)) for count in (32, 1024)),
 ]
 
 

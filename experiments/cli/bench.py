@@ -39,7 +39,7 @@ def scale() -> None:
 
 
 def device(name: Annotated[str, Argument(help="A device of PyTorch's.")] = "cuda") -> None:
-    """Time rollouts on a GPU beside the processor. It takes 30 GB of the GPU's memory."""
+    """Time rollouts on a GPU beside the processor."""
     from experiments.benchmarks.device import measure
     from pilco.learner import check_device
 

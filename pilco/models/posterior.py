@@ -13,6 +13,7 @@ from torch.nn.functional import pad
 from pilco.circuit import Circuit, Wires
 from pilco.models.relative import RelativeAngles
 from pilco.stages import Affine, Expansion
+from pilco.stages.devices import moved
 from pilco.stages.expansion import bumps
 
 
@@ -118,11 +119,12 @@ class Posterior:
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         inputs = self.relative.extend(inputs)
-        mean, variance = self.expansion.predict(inputs)
+        mean, variance = moved(self.expansion, inputs.device).predict(inputs)
         if self.trend is None:
             return mean, variance
-        mix = self.trend.matrix[:, : self.expansion.outputs]
-        return self.trend.predict(torch.cat([mean, inputs], -1))[0], variance @ mix.square().T
+        trend = moved(self.trend, inputs.device)
+        mix = trend.matrix[:, : self.expansion.outputs]
+        return trend.predict(torch.cat([mean, inputs], -1))[0], variance @ mix.square().T
 
     def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
         inputs = self.relative.wire(circuit, inputs, angles)

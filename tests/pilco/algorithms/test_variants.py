@@ -131,7 +131,9 @@ def test_the_contract_and_the_diagnosis_catch_bad_models(episodes):
 
 
 @pytest.mark.parametrize("name", ["gp", "line", "dropout", "ensemble"])
-@pytest.mark.parametrize("propagator", [pilco.MomentMatching(), pilco.Particles(8, resample=True)])
+@pytest.mark.parametrize(
+    "propagator", [pilco.MomentMatching(), pilco.Linearisation(), pilco.Particles(8, resample=True)]
+)
 def test_another_device_takes_the_plain_path(name, propagator, episodes):
     """PyTorch's meta device computes nothing, but refuses to mix with tensors left on the CPU."""
     problem = pilco.Problem(TASK.cost, TASK.options["start"], [-2.5], [2.5], 3, [1])
@@ -141,6 +143,12 @@ def test_another_device_takes_the_plain_path(name, propagator, episodes):
     )
     objective = Objective(situation.world, TASK.cost, 3, propagator, exploration=1, calm=1)
     assert objective(policy).is_meta
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:99"])
+def test_a_missing_device_is_refused_before_any_episode(device):
+    with pytest.raises(ValueError, match=f"the device '{device}' is not available"):
+        TASK.learn(device=device, first_policy=pytest.fail)
 
 
 def test_particles_learn_the_pendulum():
