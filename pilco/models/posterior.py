@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -80,15 +82,17 @@ def informative(kernel: Hyperparameters, inputs: Tensor, tolerance: float, most:
     With k of the n inputs picked, the exact posterior has a variance of about k / n times the
     noise's at the data. It stops when they leave no input more than `tolerance` times that.
     """
-    residual = inputs.new_full((len(inputs),), kernel.signal_sd**2)
-    factor, chosen = inputs.new_empty(min(most, len(inputs)), len(inputs)), list[int]()
+    # In NumPy and in units of the signal: MPC runs this loop of small operations at every step.
+    scaled, count = (inputs / kernel.lengthscales).T.contiguous().numpy(force=True), len(inputs)
+    allowed = tolerance * (kernel.noise_sd / kernel.signal_sd) ** 2 / count
+    residual, factor, chosen = np.ones(count), np.empty((min(most, count), count)), list[int]()
     for k in range(len(factor)):
         pivot = int(residual.argmax())
-        if k and residual[pivot] <= tolerance * kernel.noise_sd**2 * k / len(inputs):
+        if k and residual[pivot] <= allowed * k:
             break
-        column = kernel.gram(inputs, inputs[pivot, None])[:, 0] - factor[:k, pivot] @ factor[:k]
-        factor[k] = column / residual[pivot].sqrt()
-        residual -= factor[k].square()
+        column = np.exp(-0.5 * np.square(scaled - scaled[:, pivot, None]).sum(0))
+        factor[k] = (column - factor[:k, pivot] @ factor[:k]) / math.sqrt(residual[pivot])
+        residual -= np.square(factor[k])
         chosen.append(pivot)
     return inputs[chosen]
 
