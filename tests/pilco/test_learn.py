@@ -199,5 +199,6 @@ def test_memory_stays_flat_over_twenty_trials():
 @pytest.mark.parametrize("seed", range(200, 210))
 def test_the_quick_start_learns_on_every_seed(seed):
     cost = pilco.SaturatingCost([0, 1], 0.5, [[0, 0, 1, 0], [0, 0, 0, -1]])
-    run = pilco.learn(PlantEnv(PLANTS["pendulum"]), cost, [1], horizon=40, trials=2, seed=seed)
+    env = PlantEnv(PLANTS["pendulum"])
+    run = pilco.learn(env, cost, [1], horizon=40, trials=2, seed=seed, threads=1)
     assert PENDULUM.evaluate(run.policy, seed).success_rate >= 0.8
