@@ -44,11 +44,13 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _panels(figure: Figure, table: pd.DataFrame) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
-    """An axis and the named rows for each task, at most three abreast, with room for a legend."""
+def _panels(
+    figure: Figure, table: pd.DataFrame, height: float = 3.1
+) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
+    """An axis and the named rows for each task, two abreast."""
     tasks = table.groupby("task", sort=False)
-    rows, columns = -(-len(tasks) // 3), min(len(tasks), 3)
-    figure.set_size_inches(PAGE if columns > 1 else COLUMN, 3.1 * rows)
+    rows, columns = -(-len(tasks) // 2), min(len(tasks), 2)
+    figure.set_size_inches(PAGE if columns > 1 else COLUMN, height * rows)
     for k, (task, part) in enumerate(tasks, 1):
         yield figure.add_subplot(rows, columns, k, title=task), task, _named(part)
 
@@ -82,8 +84,8 @@ def balance(figure: Figure, table: pd.DataFrame) -> None:
 
 
 def success(figure: Figure, table: pd.DataFrame) -> None:
-    for ax, _, rows in _panels(figure, table):
-        plot_curves(ax, rows, "success", _LOOKS, **_BELOW)
+    for ax, _, rows in _panels(figure, table, 2.5):
+        plot_curves(ax, rows, "success", _LOOKS, loc="lower right", borderaxespad=0.2)
 
 
 def ablations(figure: Figure, table: pd.DataFrame) -> None:

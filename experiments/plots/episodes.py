@@ -25,6 +25,8 @@ def plot_snapshots(axes: Sequence[Axes], links: Links, episode: pd.DataFrame) ->
         ax.plot(*tips[: step + 1].T, color=PALETTE[1], linewidth=0.8)
         setp(draw_links(ax, links, states[step])[0], linewidth=1.6, markersize=2.5)
         ax.set_title(f"{episode['time'].iloc[step]:g} s", fontsize=8, pad=5)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter("{x:g}")
         ax.label_outer()
 
 
