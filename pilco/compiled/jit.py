@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,15 @@ part = njit(**_INNER, inline="always")
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile an entry point that releases the GIL, and keep it on disk.
+    """Compile an entry point that releases the GIL, and keep it on disk if that is possible.
 
     Numba's cache watches only the function's own file, so the name covers its helpers' too.
     """
     function.__qualname__ += f"_{_DIGEST}"
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Numba finds no folder that it may write to.
+        compiled.enable_caching()
+    return compiled
 
 
 class _Notice(event.Listener):
@@ -41,7 +45,12 @@ class _Notice(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.given and started.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST):
             self.given = True
-            log.warning("Compiling the kernels, which takes a moment. Later runs reuse the result.")
+            later = (
+                "Later runs reuse the result."
+                if started.data["dispatcher"].stats.cache_path
+                else "To keep the result, set NUMBA_CACHE_DIR to a folder that can be written."
+            )
+            log.warning(f"Compiling the kernels, which takes a moment. {later}")
 
     def on_end(self, ended: Any) -> None:
         """There is nothing more to say."""
