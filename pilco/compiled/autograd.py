@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pilco.compiled.memory import Matrix, aligned_zeros, padded
+from pilco.compiled.memory import Matrix, aligned_zeros, filled, padded
 from pilco.compiled.points import points_backward, points_forward
 from pilco.compiled.program import Program
 from pilco.compiled.rollout import backward, forward
@@ -18,6 +18,8 @@ from pilco.gaussian import Gaussian
 
 def roll(program: Program, start: Gaussian, drive: Tensor, watched: Sequence[int]) -> Gaussian:
     """The watched wires at each step of the drive: see `Circuit.rollout`."""
+    if program.particles is not None:
+        raise ValueError("a stage with a draw for each particle has no moments")
     arguments = program, watched, start.mean, start.cov, drive
     return Gaussian(*_Rollout.apply(*arguments, *program.learned))
 
@@ -33,7 +35,7 @@ def walk(
 ) -> Tensor:
     """All wires (count, steps, wires) of each particle: see `Circuit.simulate`."""
     if program.particles not in (None, len(states)):
-        raise ValueError(f"masks for {program.particles} particles cannot serve {len(states)}")
+        raise ValueError(f"draws for {program.particles} particles cannot serve {len(states)}")
     return _Points.apply(program, following, white, clip, noise, states, drive, *program.learned)
 
 
@@ -108,8 +110,8 @@ class _Points(torch.autograd.Function):
         (count, carried), (steps, driven) = states.shape, drive.shape
         draws = _columns(program.wires, noise)
         wires = aligned_zeros(draws.size).reshape(draws.shape)
-        wires[0, :carried, :count] = states.detach().numpy().T
-        wires[:, carried : carried + driven, :count] = drive.detach().numpy()[..., None]
+        wires[0, :carried] = states.detach().numpy()[filled(count)].T
+        wires[:, carried : carried + driven] = drive.detach().numpy()[..., None]
         tapes = np.empty((steps, program.slopes, padded(count)))
         wiring = program.table, program.integers, program.numbers, np.array(following, np.int64)
         swarm = (None, 0) if white is None else (_columns(carried, white[:, None])[0], len(white))

@@ -51,6 +51,17 @@ def _widen(builder: Any, value: Any) -> Any:
     return _shuffle(builder, builder.insert_element(_constant(0.0), value, _INDEX(0)), [0] * LANES)
 
 
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    value = _constant(coefficients[-1])
+    for each in reversed(coefficients[:-1]):
+        value = _multiply_add(builder, value, x, _constant(each))
+    return value
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     pointer = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
@@ -118,23 +129,50 @@ def exp(_: Any, value: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def multiply_add(a: Any, b: Any, c: Any) -> Any:
-            return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
-
         floor = _constant(-300.0)
         x = builder.select(builder.fcmp_ordered("<", arguments[0], floor), floor, arguments[0])
         # Adding 1.5 · 2⁵² rounds to an integer, and leaves k + 1023 in the lowest bits.
         rounder = _constant(1.5 * 2**52 + 1023)
-        rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
+        rounded = _multiply_add(builder, x, _constant(1 / math.log(2)), rounder)
         k = builder.fsub(rounded, rounder)
-        r = multiply_add(k, _constant(-math.log(2)), x)
-        series = _constant(1 / math.factorial(12))
-        for power in reversed(range(12)):
-            series = multiply_add(series, r, _constant(1 / math.factorial(power)))
+        r = _multiply_add(builder, k, _constant(-math.log(2)), x)
+        series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(13)])
         bits = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [52] * LANES))
         return builder.fmul(series, builder.bitcast(bits, _VECTOR))
 
     return _LANES(_LANES), emit
+
+
+@intrinsic
+def sin(_: Any, value: Any) -> Any:
+    """sin to within the rounding of its argument.
+
+    With x = k π + r and |r| ≤ ½ π, sin(x) is (-1)ᵏ times a Taylor polynomial in r. An x so large
+    that rounding has left it no phase gives zero.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (x,), rounder = arguments, _constant(1.5 * 2**52)
+        lost = builder.fcmp_ordered(">", builder.fmul(x, x), _constant(1e30))
+        x = builder.select(lost, _constant(0.0), x)
+        rounded = _multiply_add(builder, x, _constant(1 / math.pi), rounder)
+        r = _multiply_add(builder, builder.fsub(rounded, rounder), _constant(-math.pi), x)
+        odd = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10)]
+        series = builder.fmul(r, _polynomial(builder, builder.fmul(r, r), odd))
+        sign = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [63] * LANES))
+        return builder.bitcast(builder.xor(builder.bitcast(series, _BITS), sign), _VECTOR)
+
+    return _LANES(_LANES), emit
+
+
+@intrinsic
+def below(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where left < right, and `otherwise` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), emit
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:

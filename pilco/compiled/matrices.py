@@ -123,3 +123,35 @@ def widening_inverse(cov: Matrix, precisions: Matrix) -> tuple[Matrix, float]:
                     store(work, i, j, load(work, i, j) - factor * load(work, k, j))
                     store(inverse, i, j, load(inverse, i, j) - factor * load(inverse, k, j))
     return inverse, np.log(determinant)
+
+
+@helper
+def cholesky(cov: Matrix, mean: Matrix) -> tuple[Matrix, Matrix]:
+    """The twin of `Gaussian.root`, and the inverse of that root."""
+    size = len(cov)
+    root, inverse = blank(size, size), blank(size, size)
+    for i in range(size):
+        jitter = 1e-9 * abs(cov[i, i]) + 1e-20 * mean[0, i] ** 2 + 1e-30
+        for j in range(i + 1):
+            rest = cov[i, j]
+            for k in range(j):
+                rest -= root[i, k] * root[j, k]
+            root[i, j] = np.sqrt(abs(rest) + jitter) if i == j else rest / root[j, j]
+        for j in range(i + 1):
+            rest = 1.0 * (i == j)
+            for k in range(i):
+                rest -= root[i, k] * inverse[k, j]
+            inverse[i, j] = rest / root[i, i]
+    return root, inverse
+
+
+@helper
+def cholesky_backward(root: Matrix, inverse: Matrix, d_root: Matrix) -> Matrix:
+    """With root L, ∂/∂cov is the symmetric part of L⁻ᵀ Φ(Lᵀ ∂/∂L) L⁻¹ (Murray 2016), where Φ
+    keeps the lower triangle and half the diagonal."""
+    size = len(root)
+    middle = times(transposed(root, size), d_root)
+    for i in range(size):
+        for j in range(i + 1):
+            middle[i, j] = middle[j, i] = 0.5 * middle[i, j]
+    return times(transposed(inverse, size), times(middle, inverse))

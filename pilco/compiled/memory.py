@@ -22,6 +22,11 @@ def padded(columns: int) -> int:
     return (columns + LANES - 1) & -LANES
 
 
+def filled(points: int) -> Indices:
+    """The point in each lane. The spare lanes repeat the last one, since zeros may give NaN."""
+    return np.arange(padded(points)).clip(max=points - 1)
+
+
 def aligned_zeros(size: int) -> Matrix:
     """A buffer for Python to hand to the kernels."""
     memory = np.zeros(size + LANES)

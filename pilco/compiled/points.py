@@ -8,14 +8,16 @@ import math
 
 from pilco.compiled.draws import draw_backward, draw_forward
 from pilco.compiled.expansion import output_view
+from pilco.compiled.flow import flow_at_points
 from pilco.compiled.jit import kernel, part
-from pilco.compiled.lanes import LANES, load, spread, store
+from pilco.compiled.lanes import LANES, load, sin, spread, store
 from pilco.compiled.matrices import add, rows_of, times, transposed
 from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.perceptron import perceptron
 from pilco.compiled.records import (
     AFFINE,
     FIRST_WIRE,
+    FLOW,
     INPUTS,
     INTEGERS,
     KIND,
@@ -49,8 +51,10 @@ def _step_forward(
         elif row[KIND] == SINES:
             waves = view(own, 0, 2, outputs)
             for a in range(outputs):
-                for p in range(points):
-                    wires[first + a, p] = math.sin(waves[0, a] * x[a, p] + waves[1, a])
+                for p in range(0, points, LANES):
+                    store(wires, first + a, p, sin(waves[0, a] * load(x, a, p) + waves[1, a]))
+        elif row[KIND] == FLOW:
+            flow_at_points(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
         elif row[KIND] == PERCEPTRON:
             perceptron(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
         else:
@@ -91,9 +95,12 @@ def _step_backward(
         elif row[KIND] == SINES:
             waves = view(own, 0, 2, outputs)
             for a in range(outputs):
-                for p in range(points):
-                    angle = waves[0, a] * x[a, p] + waves[1, a]
-                    d_x[a, p] = d_y[a, p] * waves[0, a] * math.cos(angle)
+                for p in range(0, points, LANES):
+                    cos = sin(waves[0, a] * load(x, a, p) + (waves[1, a] + math.pi / 2))
+                    store(d_x, a, p, load(d_y, a, p) * waves[0, a] * cos)
+        elif row[KIND] == FLOW:
+            d_x = x
+            flow_at_points(own, reads[inputs:], d_x, d_y, first >= 0)
         elif row[KIND] == PERCEPTRON:
             d_x = x
             perceptron(own, reads[inputs:], d_x, d_y, first >= 0)

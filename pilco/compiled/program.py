@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from pilco.compiled.memory import Matrix, aligned_zeros, padded
-from pilco.compiled.records import AFFINE, EXPANSION, PERCEPTRON, SINES
-from pilco.stages import Affine, Expansion, Perceptron, Sines, Stage
+from pilco.compiled.memory import Matrix, aligned_zeros, filled, padded
+from pilco.compiled.records import AFFINE, EXPANSION, FLOW, PERCEPTRON, SINES
+from pilco.stages import Affine, Expansion, Flow, Perceptron, Sines, Stage
 
 Node = tuple[Stage, Sequence[int]]
 
@@ -28,6 +29,11 @@ def _tensors(stage: Stage) -> tuple[list[Tensor], list[Tensor]]:
         layers = zip(stage.weights, stage.biases, [*stage.masks, None], strict=True)
         parts = [(w, w.T, bias, None if mask is None else mask.T) for w, bias, mask in layers]
         return [], [each for part in parts for each in part if each is not None]
+    if type(stage) is Flow:
+        constants = stage.rates.constants.to(stage.parameters)
+        values = torch.cat([stage.parameters, constants.expand(len(stage.parameters), -1)], 1)
+        values = values if len(values) == 1 else values[filled(len(values))]
+        return [], [values.T, pad(stage.deviations, (0, len(constants)))]
     return [], []
 
 
@@ -44,7 +50,7 @@ class Program:
         self.wires = wires + sum(stage.outputs for stage, _ in nodes)
         self.tape_size, used = (self.wires + 1) * padded(self.wires), 0
         table, integers, self.slopes = [], list[int](), 0
-        self.particles: int | None = None  # if a stage has masks for just so many
+        self.particles: int | None = None  # if a stage has masks or parameters for just so many
         learned_size = 0  # of the numbers up to the last stage that learns
         placed: list[tuple[Tensor, int, tuple[int, ...]]] = []
         for stage, reads in nodes:
@@ -62,6 +68,13 @@ class Program:
             elif isinstance(stage, Perceptron):
                 kind, self.particles = PERCEPTRON, len(stage.masks[0]) if stage.masks else None
                 integers += [len(stage.biases), *map(len, stage.biases)]
+            elif isinstance(stage, Flow):
+                kind, rates, (values, columns) = FLOW, stage.rates, constants[0].shape
+                deviations, operations = len(stage.deviations), rates.operations.flatten().tolist()
+                integers += [stage.substeps, values, columns, deviations, len(rates.operations)]
+                integers += rates.results.tolist() + operations
+                self.particles = self.particles if columns == 1 else len(stage.parameters)
+                self.tape_size += outputs * padded(2 * inputs + 1 + deviations)
             _check_shapes(stage, inputs, bumps, [*free, *constants])
             learns = any(tensor.requires_grad for tensor in free)
             table.append([kind, *place, bumps, shrinks, learns])
@@ -106,6 +119,11 @@ def _check_shapes(stage: Stage, inputs: int, bumps: int, tensors: list[Tensor]) 
         for before, after in pairwise([inputs, *map(len, stage.biases)]):
             expected += [(before, after), (after, before), (after,), (after, points)]
         expected.pop()  # The last layer has no mask.
+    elif isinstance(stage, Flow):
+        if stage.substeps < 1 or inputs < outputs:
+            raise ValueError(f"a Flow of {outputs} entries needs as many inputs, and a substep")
+        values = stage.rates.arguments - inputs + len(stage.rates.constants)
+        expected = [(values, tensors[0].shape[1]), (len(stage.deviations), values)]
     received = [tuple(tensor.shape) for tensor in tensors]
     if received != expected:
         name = type(stage).__name__

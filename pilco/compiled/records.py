@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pilco.compiled.memory import Matrix
 
-AFFINE, SINES, EXPANSION, PERCEPTRON = range(4)
+AFFINE, SINES, EXPANSION, PERCEPTRON, FLOW = range(5)
 
 # The columns of a circuit's table, which has one row for each stage.
 KIND, INPUTS, OUTPUTS, FIRST_WIRE, INTEGERS, NUMBERS, TAPE, BUMPS, SHRINKS, LEARNS = range(10)

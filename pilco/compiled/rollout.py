@@ -6,6 +6,7 @@ then a row with the mean), and goes on with each stage's slopes and its own note
 
 from pilco.compiled.affine import affine_backward, affine_forward
 from pilco.compiled.expansion import expansion_backward, expansion_forward
+from pilco.compiled.flow import flow_backward, flow_forward
 from pilco.compiled.jit import helper, kernel
 from pilco.compiled.lanes import LANES, load, spread, store
 from pilco.compiled.matrices import inner, rows_of, times
@@ -13,6 +14,7 @@ from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.records import (
     AFFINE,
     FIRST_WIRE,
+    FLOW,
     INPUTS,
     INTEGERS,
     KIND,
@@ -71,12 +73,14 @@ def forward(
                 inputs, outputs, first = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE]
                 reads, own = integers[row[INTEGERS] :], numbers[row[NUMBERS] :]
                 signal = _read(joint, row, reads, view(tape, row[TAPE], outputs, inputs))
+                notes = tape[row[TAPE] + signal.slopes.size :]
                 if row[KIND] == AFFINE:
                     affine_forward(own, signal)
                 elif row[KIND] == SINES:
                     sines_forward(own, signal)
+                elif row[KIND] == FLOW:
+                    flow_forward(own, reads[inputs:], notes, signal)
                 else:
-                    notes = tape[row[TAPE] + signal.slopes.size :]
                     expansion_forward(own, row, reads[inputs:], notes, signal)
 
                 cross = times(signal.slopes, rows_of(joint, reads, inputs))
@@ -137,12 +141,14 @@ def backward(
                 d = Signal(
                     blank(1, inputs), blank(inputs, inputs), after.mean, after.cov, after.slopes
                 )
+                notes = tape[row[TAPE] + signal.slopes.size :]
                 if row[KIND] == AFFINE:
                     affine_backward(own, d_own, signal, d)
                 elif row[KIND] == SINES:
                     sines_backward(own, signal, d)
+                elif row[KIND] == FLOW:
+                    flow_backward(own, reads[inputs:], notes, signal, d)
                 else:
-                    notes = tape[row[TAPE] + signal.slopes.size :]
                     expansion_backward(own, d_own, row, reads[inputs:], notes, signal, d)
                 for i in range(inputs):
                     d_joint[wires, reads[i]] += d.in_mean[0, i]

@@ -3,7 +3,7 @@
 import math
 
 from pilco.compiled.jit import helper
-from pilco.compiled.matrices import inner, times, transposed
+from pilco.compiled.matrices import add, cholesky, cholesky_backward, inner, times
 from pilco.compiled.memory import Matrix, blank
 
 
@@ -33,23 +33,16 @@ def clip(limit: float, count: int, states: Matrix, gradient: Matrix) -> None:
 
 @helper
 def _fit(states: Matrix, first: int, stride: int, count: int) -> tuple[Matrix, Matrix, Matrix]:
-    """Of one component's particles: the mean, the gaps from it, and the covariance's root."""
+    """Of one component's particles: the mean, the gaps from it, and the covariance."""
     size = len(states)
-    mean, gaps, root = blank(1, size), blank(size, count), blank(size, size)
+    mean, gaps, cov = blank(1, size), blank(size, count), blank(size, size)
     for i in range(size):
         for p in range(count):
             mean[0, i] += states[i, first + p * stride] / count
         for p in range(count):
             gaps[i, p] = states[i, first + p * stride] - mean[0, i]
-    sums = inner(gaps, gaps)
-    for i in range(size):
-        jitter = 1e-9 * sums[i, i] / count + 1e-20 * mean[0, i] ** 2 + 1e-30
-        for j in range(i + 1):
-            rest = sums[i, j] / count
-            for k in range(j):
-                rest -= root[i, k] * root[j, k]
-            root[i, j] = math.sqrt(rest + jitter) if i == j else rest / root[j, j]
-    return mean, gaps, root
+    add(cov, 1 / count, inner(gaps, gaps))
+    return mean, gaps, cov
 
 
 @helper
@@ -57,8 +50,8 @@ def resample(white: Matrix, each: int, count: int, states: Matrix) -> None:
     """`white` has `each` columns, and the `count` particles belong to the components in turn."""
     stride = count // each
     for first in range(stride):
-        mean, _, root = _fit(states, first, stride, each)
-        gaps = times(root, white)
+        mean, _, cov = _fit(states, first, stride, each)
+        gaps = times(cholesky(cov, mean)[0], white)
         for i in range(len(states)):
             for p in range(each):
                 states[i, first + p * stride] = mean[0, i] + gaps[i, p]
@@ -66,26 +59,16 @@ def resample(white: Matrix, each: int, count: int, states: Matrix) -> None:
 
 @helper
 def resample_backward(white: Matrix, each: int, count: int, states: Matrix, d: Matrix) -> None:
-    """With root L, ∂/∂cov is the symmetric part of L⁻ᵀ Φ(Lᵀ ∂/∂L) L⁻¹ (Murray 2016), where Φ
-    keeps the lower triangle and half the diagonal."""
     size, stride = len(states), count // each
     for first in range(stride):
-        _, gaps, root = _fit(states, first, stride, each)
-        d_mean, d_gaps, inverse = blank(1, size), blank(size, each), blank(size, size)
+        mean, gaps, cov = _fit(states, first, stride, each)
+        d_mean, d_gaps = blank(1, size), blank(size, each)
         for i in range(size):
             for p in range(each):
                 d_gaps[i, p] = d[i, first + p * stride]
                 d_mean[0, i] += d_gaps[i, p]
-            for j in range(i + 1):
-                rest = 1.0 * (i == j)
-                for k in range(i):
-                    rest -= root[i, k] * inverse[k, j]
-                inverse[i, j] = rest / root[i, i]
-        middle = times(transposed(root, size), inner(d_gaps, white))
-        for i in range(size):
-            for j in range(i):
-                middle[j, i] = middle[i, j]
-        pushed = times(transposed(inverse, size), times(middle, times(inverse, gaps)))
+        root, inverse = cholesky(cov, mean)
+        pushed = times(cholesky_backward(root, inverse, inner(d_gaps, white)), gaps)
         for i in range(size):
             for p in range(each):
-                d[i, first + p * stride] = (d_mean[0, i] + pushed[i, p]) / each
+                d[i, first + p * stride] = (d_mean[0, i] + 2 * pushed[i, p]) / each

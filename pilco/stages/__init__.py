@@ -3,6 +3,8 @@
 from pilco.stages.affine import Affine
 from pilco.stages.base import Moments, Stage
 from pilco.stages.expansion import Expansion
+from pilco.stages.flow import Flow
+from pilco.stages.formula import Formula
 from pilco.stages.perceptron import Perceptron
 from pilco.stages.pointwise import Linearised, SigmaPoints
 from pilco.stages.sines import Sines
@@ -10,6 +12,8 @@ from pilco.stages.sines import Sines
 __all__ = [
     "Affine",
     "Expansion",
+    "Flow",
+    "Formula",
     "Linearised",
     "Moments",
     "Perceptron",

@@ -6,13 +6,15 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from pilco.stages import Affine, Expansion, Perceptron, Sines, Stage
+from pilco.stages import Affine, Expansion, Flow, Perceptron, Sines, Stage
 
 S = TypeVar("S", bound=Stage)
 
 
 def moved(stage: S, device: torch.device) -> S:
-    if device.type == "cpu" or not isinstance(stage, Affine | Expansion | Perceptron | Sines):
+    if device.type == "cpu" or not isinstance(
+        stage, Affine | Expansion | Flow | Perceptron | Sines
+    ):
         return stage
 
     def move(value: object) -> object:

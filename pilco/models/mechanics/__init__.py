@@ -1,0 +1,1 @@
+"""Differential equations with unknown parameters, as the prior mean of a GP."""

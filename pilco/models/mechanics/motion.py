@@ -1,0 +1,80 @@
+"""Fitted equations of motion, as a model of the state's change."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from pilco.circuit import Circuit, Wires
+from pilco.stages import Affine, Flow
+from pilco.stages.flow import NUDGE
+
+
+def changes_at(flow: Flow, points: Tensor) -> Tensor:
+    """The flow's output (n, outputs) at `points` (n, inputs), by its kernel where it can be."""
+    circuit = Circuit(points.shape[1])
+    wires = circuit.add(flow, circuit.inputs)
+    return circuit.simulate(points, points.new_zeros(len(points), 1, circuit.size), wires)[:, 0]
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A `Flow`, and where it sits among a model's inputs and outputs."""
+
+    flow: Flow
+    reads: tuple[int, ...]  # the flow's inputs, among the model's followed by the state's angles
+    writes: tuple[int, ...]  # the entries of the state that it changes
+    size: int  # of the state
+    waves: tuple[tuple[int, int], ...]  # each angle's sine and cosine among the model's inputs
+
+    def mean(self, inputs: Tensor) -> Tensor:
+        """The change (n, state) at a model's inputs (n, inputs)."""
+        return changes_at(self.flow, self._points(inputs)) @ self._placing.to(inputs).T
+
+    def responses(self, inputs: Tensor) -> Tensor:
+        """How the change (deviations, n, state) varies with each deviation of the parameters."""
+        flow = self.flow
+        nudged = torch.cat([flow.parameters, flow.parameters + NUDGE * flow.deviations])
+        flow = replace(flow, parameters=nudged.repeat_interleave(len(inputs), 0))
+        changes = changes_at(flow, self._points(inputs).repeat(len(nudged), 1))
+        changes = changes.unflatten(0, (len(nudged), -1)) @ self._placing.to(inputs).T
+        return (changes[1:] - changes[0]) / NUDGE
+
+    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        mean = self.mean(inputs)
+        if not len(self.flow.deviations):
+            return mean, torch.zeros_like(mean)
+        return mean, self.responses(inputs).square().sum(0)
+
+    def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
+        available = inputs + angles
+        changes = circuit.add(self.flow, [available[i] for i in self.reads])
+        if len(self.writes) == self.size:
+            return [changes[self.writes.index(i)] for i in range(self.size)]
+        zeros = torch.zeros(self.size, dtype=torch.float64)
+        return circuit.add(Affine(self._placing, zeros, zeros), changes)
+
+    def tempered(self, share: float) -> Motion:
+        deviations = math.sqrt(share) * self.flow.deviations
+        return replace(self, flow=replace(self.flow, deviations=deviations[: None if share else 0]))
+
+    def draw(self, count: int, generator: torch.Generator) -> Motion:
+        """Each of `count` rows has parameters of its own, about which it is then certain."""
+        flow = self.flow
+        white = torch.randn(count, len(flow.deviations), generator=generator, dtype=torch.float64)
+        drawn = flow.parameters + white @ flow.deviations
+        return replace(self, flow=replace(flow, parameters=drawn, deviations=flow.deviations[:0]))
+
+    def _points(self, inputs: Tensor) -> Tensor:
+        angles = [
+            torch.atan2(inputs[:, sin, None], inputs[:, cos, None]) for sin, cos in self.waves
+        ]
+        return torch.cat([inputs, *angles], 1)[:, list(self.reads)]
+
+    @property
+    def _placing(self) -> Tensor:
+        """(state, the flow's outputs)"""
+        return torch.eye(self.size, dtype=torch.float64)[:, list(self.writes)]
