@@ -27,10 +27,7 @@ def make_figures(
     for name in set(names) - FIGURES.keys():
         raise ValueError(f"there is no figure {name!r}; choose from {', '.join(FIGURES)}")
     if not (tables := tables or TABLES).is_dir():
-        raise ValueError(
-            f"there is no folder {tables}. The figures' tables come with a clone of the project, "
-            "not with the installed package; give the clone's figures/tables as --tables"
-        )
+        raise ValueError(f"there is no folder {tables}")
     if runs and not recompute and not any(runs.glob("*/*/seed-*")):
         raise ValueError(f"{runs} has no runs in the layout TASK/ALGORITHM/seed-N")
     figures = {name: FIGURES[name] for name in names or FIGURES}

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 CLONE = Path(__file__).parents[2]
-TABLES = CLONE / "figures" / "tables"
+SHIPPED = Path(__file__).with_name("shipped")
+TABLES = SHIPPED if any(SHIPPED.glob("*.csv")) else CLONE / "figures" / "tables"
 
 Source = dict[str, Any]  # with at least the keys command, seeds and commit
 

@@ -77,7 +77,11 @@ def test_recomputing_learns_only_the_missing_runs(saved_run, tmp_path, monkeypat
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [("best", "no figure 'best'"), ("--tables absent", "a clone"), ("--runs .", "has no runs")],
+    [
+        ("best", "no figure 'best'"),
+        ("--tables absent", "no folder absent"),
+        ("--runs .", "has no runs"),
+    ],
 )
 def test_a_mistake_is_named(words, message, command):
     with pytest.raises(ValueError, match=message):
