@@ -1,10 +1,11 @@
 """`pilco bench`: the measurements that the manual quotes."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 
 def rollout(
@@ -69,6 +70,7 @@ def rig(
 
 
 def sizes(
+    context: Context,
     names: Annotated[
         list[str] | None,
         Argument(help="Parts of names, such as compare, pilco.GP or mbrl.", show_default="all"),
@@ -78,7 +80,8 @@ def sizes(
     """Time each command and public function at its usual size, and at ten times that."""
     from experiments.benchmarks.sizes.timing import measure, select
 
-    timings = map(measure, select(names or []))
+    program = partial(context.find_root().command.main, standalone_mode=False)
+    timings = map(measure, select(names or [], program))
     if as_json:
         print(json.dumps([timing._asdict() for timing in timings]))
         return

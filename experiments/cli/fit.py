@@ -11,6 +11,7 @@ from typer import Argument, Option
 from experiments.cli.common import importing, split
 
 if TYPE_CHECKING:
+    from pilco import Episode
     from pilco.logs import Assessment, Columns
 
 MATTERS = 0.1  # of the change's standard deviation
@@ -18,38 +19,49 @@ TIE = 0.005  # of R²
 
 
 def fit(
-    logs: Annotated[list[Path], Argument(help="CSV, TSV or .npz files, oldest first.")],
-    time: Annotated[str, Option(metavar="COL", help="Seconds, or clock times.")],
+    logs: Annotated[list[Path], Argument(help="Text, .xlsx, .mat, .npy or .npz, oldest first.")],
     state: Annotated[str, Option(metavar="COL,COL", help="What was measured.")],
     action: Annotated[str, Option(metavar="COL,COL", help="What was applied.")],
     step: Annotated[float, Option(metavar="SECONDS", help="The control step.")],
-    angle: Annotated[str, Option(metavar="COL,COL", help="The states that are in radians.")] = "",
+    time: Annotated[str | None, Option(metavar="COL", help="Seconds, or clock times.")] = None,
+    interval: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between rows, in place of --time.")
+    ] = None,
+    angle: Annotated[str, Option(metavar="COL,COL", help="The states that are angles.")] = "",
+    degrees: Annotated[
+        str, Option(metavar="COL,COL", help="The states in degrees, or in degrees a second.")
+    ] = "",
     derive: Annotated[str, Option(metavar="COL,COL", help="Add these columns' velocities.")] = "",
     episode: Annotated[
         str | None, Option(metavar="COL", help="Labels episodes. Default: episode, if it exists.")
+    ] = None,
+    separator: Annotated[
+        str | None, Option(help="A character, tab or space.", show_default="as in the header")
     ] = None,
     plot: Annotated[Path | None, Option(help="The picture. Default: LOG-fit.png, here.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print transitions, r2 and coverage.")] = False,
 ) -> None:
     """Fit a model to the first three quarters of the logs, and score it on the last."""
     with importing():
-        from experiments.cli.display import log_line
+        from experiments.cli.display import counted, log_line
         from experiments.cli.terminal import console
         from experiments.plots.fit import save_fit
-        from experiments.rig.intake import digest
         from pilco.logs import Columns, assess, read_log
         from pilco.logs.assessment import FEWEST_STEPS
+        from pilco.logs.repeats import unseen
 
-    columns = Columns(time, split(state), split(action), split(angle), split(derive), episode)
-    episodes, first = [], dict[str, Path]()
+    if (time is None) == (interval is None):
+        raise ValueError("give either --time COL, or --interval SECONDS for a log with no clock")
+    names = split(state), split(action), split(angle), split(derive)
+    columns = Columns(time, *names, episode, interval, split(degrees), separator)
+    episodes: list[Episode] = []
     for path in logs:
-        if (content := digest(path)) in first:  # It would be both fitted and scored.
-            console.print(f"{path}: left out, as it is the same as {first[content]}")
-            continue
-        first[content] = path
         log = read_log(path, columns, step, least=FEWEST_STEPS if len(logs) == 1 else 1)
-        console.print(log_line(path, log))
-        episodes += log.episodes
+        fresh = unseen(log.episodes, episodes)  # No step may be both fitted and scored.
+        known = log.steps - sum(map(len, fresh))
+        note = f"; left out {counted(known, 'step')} that an earlier log has" if known else ""
+        console.print(log_line(path, log) + note)
+        episodes += fresh
     result = assess(episodes, columns.coordinates)
     if as_json:
         r2, coverage = (

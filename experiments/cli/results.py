@@ -29,6 +29,9 @@ def compare(
     ] = None,
     style: Annotated[Format, Option("--format", help="Of the table on stdout.")] = Format.table,
     log_axis: Annotated[bool, Option("--log", help="Draw experience on a log axis.")] = False,
+    separator: Annotated[
+        str | None, Option(help="In the CSV files.", show_default="as in the header")
+    ] = None,
     out: Annotated[
         Path | None, Option(help="A folder for the files.", show_default="runs/compare-N")
     ] = None,
@@ -46,8 +49,8 @@ def compare(
     csv, tex = out / "comparison.csv", out / "comparison.tex"
     if csv.resolve() in map(Path.resolve, sources):
         raise ValueError(f"{csv} is one of the sources; choose another --out")
-    with progress(), importing():  # Reading a CSV file imports more.
-        table = read_results(sources, metric)
+    with progress():
+        table = read_results(sources, metric, separator)
     if label:
         methods = list(table["method"].unique())
         if not len(label) == len(set(label)) == len(methods):
@@ -115,10 +118,10 @@ def figures(
         ),
     ] = None,
     tables: Annotated[
-        Path | None, Option(help="The tables to draw.", show_default="the clone's figures/tables")
+        Path | None, Option(help="The tables to draw.", show_default="the project's")
     ] = None,
 ) -> None:
-    """Draw the project's figures as PDF and PNG, from the tables in a clone."""
+    """Draw the project's figures as PDF and PNG, from the tables that come with it."""
     with importing():
         from experiments.cli.terminal import console, progress
         from experiments.figures.making import make_figures

@@ -1,11 +1,17 @@
 """`pilco next` and `pilco export`: one trial at a time on a real machine."""
 
+from __future__ import annotations
+
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from experiments.cli.common import importing
+
+if TYPE_CHECKING:
+    from pilco import Run
 
 
 def next_policy(
@@ -15,26 +21,28 @@ def next_policy(
 ) -> None:
     """Take in a rig's new logs, learn from all so far, and export the policy to try next."""
     with importing():
-        from experiments.cli.display import log_line, trial_line
+        from experiments.cli.display import counted, log_line, trial_line
         from experiments.cli.terminal import console, progress
-        from experiments.rig.export import export_policy
-        from experiments.rig.intake import take_in
+        from experiments.rig.intake import LEDGER, take_in
         from experiments.rig.task import RigTask
-        from pilco.logs import read_log
 
     rig = RigTask.read(task)
-    # Reading comes first, so that a misnamed column does not become part of a run's settings.
-    read = {path: read_log(path, rig.columns, rig.step) for path in logs}
+    read = cache(rig.read_log)
+    if not (out / LEDGER).exists():  # A mistake that a log shows must not get into a new run.
+        for path in logs:
+            read(path)
     with rig.learner(out) as learner:
-        for path in take_in(learner, out, read):
-            console.print(log_line(path, read[path]))
+        for path, steps in take_in(learner, out, logs, read).items():
+            known = read(path).steps - steps
+            note = f"; left out {counted(known, 'step')} that the run had" if known else ""
+            console.print(log_line(path, read(path)) + note)
         if learner.up_to_date:
             console.print("No log is new, so the policy stays the same.")
         with progress():
             learner.ask()
         for index in range(len(learner.run.trials)):
             console.print(trial_line(learner.run, index))
-        console.print("For the rig:", ", ".join(map(str, export_policy(learner.run, out))))
+        _export(learner.run, out, out)
 
 
 def export(
@@ -44,9 +52,25 @@ def export(
 ) -> None:
     """Write a policy as JSON, beside a function that runs it with NumPy alone."""
     with importing():
-        from experiments.cli.terminal import console
-        from experiments.rig.export import export_policy
         from pilco import load
 
-    paths = export_policy(load(run), out or run, trial)
-    console.print("For the rig:", ", ".join(map(str, paths)))
+    _export(load(run), run, out or run, trial)
+
+
+def _export(run: Run, source: Path, out: Path, trial: int | None = None) -> None:
+    with importing():
+        from experiments.cli.display import trial_line
+        from experiments.cli.terminal import console
+        from experiments.rig.export import best_trial, export_policy
+
+    exported, best = export_policy(run, out, trial), best_trial(run)
+    scores = run.trials[exported.trial - 1]
+    untried = "   not yet tried" if scores.real_cost is scores.success_rate is None else ""
+    console.print(f"Exported:    {trial_line(run, exported.trial - 1)}{untried}")
+    if best is not None:
+        console.print(f"Best so far: {trial_line(run, best - 1)}")
+    if best not in (None, exported.trial):
+        console.print(f"To export that one: pilco export {source} --trial {best}")
+    if exported.replaced:
+        console.print(f"The export that was there is kept in {exported.replaced}")
+    console.print("For the rig:", ", ".join(map(str, exported.paths)))

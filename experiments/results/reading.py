@@ -30,11 +30,14 @@ def trial_rows(run: Run) -> pd.DataFrame:
     return table.astype(dict.fromkeys(numbers, float))
 
 
-def read_results(paths: Sequence[Path], metric: str = "success") -> pd.DataFrame:
+def read_results(
+    paths: Sequence[Path], metric: str = "success", separator: str | None = None
+) -> pd.DataFrame:
     """Columns: method, seed, experience, unit, failed and the metric.
 
     Folders are searched for runs. The runs in the seed-N folders of one parent are a method, and
     any other run is a method of its own. A seed with no result has one row, with NaN.
+    `separator` is that of the CSV files. Default: as their headers suggest.
     """
     if metric not in METRICS:
         raise ValueError(f"there is no metric {metric!r}; choose from {', '.join(METRICS)}")
@@ -55,7 +58,7 @@ def read_results(paths: Sequence[Path], metric: str = "success") -> pd.DataFrame
     tables = [
         _read_runs(path.relative_to(base).as_posix(), list(folders), metric)
         if folders
-        else read_csv(path, metric)
+        else read_csv(path, metric, separator)
         for path, folders in methods.items()
     ]
     names = pd.Series([name for table in tables for name in table["method"].unique()])
@@ -97,15 +100,19 @@ def _read_runs(method: str, folders: Sequence[Path], metric: str) -> pd.DataFram
     return table.astype({"experience": float, metric: float})
 
 
-def read_csv(path: Path, metric: str) -> pd.DataFrame:
+def read_csv(path: Path, metric: str, separator: str | None = None) -> pd.DataFrame:
     """Results in the columns method, seed, experience and the metric."""
-    from pilco.logs import Columns, tables  # This brings PyTorch, which runs alone do not need.
+    from pilco.tables import Layout, read_table
 
     try:
-        table = tables.from_text(path, Columns("experience", [metric], ["seed"], episode="method"))
+        layout = Layout([metric, "seed"], "experience", "method", separator=separator)
+        table = read_table(path, layout).values
         keys, values = table[["method", "seed", "experience"]], table[metric]
         faults = {
             "the method, seed or experience is missing": keys.isna().any(axis=1),
+            "the method's name is not UTF-8 text; save the file as CSV in UTF-8": [
+                r"\udc" in str(name) for name in table["method"]
+            ],
             "the experience must be finite and not negative": ~keys["experience"].between(0, 1e300),
             "an earlier line has the same method, seed and experience": keys.duplicated(),
             "success must be a share from 0 to 1, not a percentage": (metric == "success")
@@ -114,7 +121,7 @@ def read_csv(path: Path, metric: str) -> pd.DataFrame:
         }
         for fault, rows in faults.items():
             for line in table.index[rows][:1]:
-                raise ValueError(f"line {line}: {fault}")
+                raise ValueError(f"{table.index.name} {line}: {fault}")
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return table.assign(unit=None, failed=False)

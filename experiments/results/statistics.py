@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 RESAMPLES = 2000
+NUMBERS_AT_ONCE = 1_000_000  # in the resamples that are in memory together
 MOST_POINTS = 200  # on a curve
 
 
@@ -33,11 +35,18 @@ def mean_with_interval(values: pd.DataFrame) -> pd.DataFrame:
     A row with a gap has neither, since a mean of only the seeds that got there would flatter.
     """
     table = pd.DataFrame({"mean": values.mean(axis=1, skipna=False), "low": np.nan, "high": np.nan})
-    if (seeds := values.shape[1]) > 1:
-        rng = np.random.default_rng(0)
-        draws = [np.bincount(row, minlength=seeds) for row in rng.choice(seeds, (RESAMPLES, seeds))]
-        means = np.array(draws) @ values.to_numpy().T / seeds
-        table["low"], table["high"] = np.quantile(means, [0.025, 0.975], axis=0)
+    whole = table["mean"].notna().to_numpy()
+    if values.shape[1] > 1 and whole.any():
+        rows = values.to_numpy()[whole]
+        table.loc[whole, "low"], table.loc[whole, "high"] = stats.bootstrap(
+            [rows],
+            np.mean,
+            n_resamples=RESAMPLES,
+            batch=NUMBERS_AT_ONCE // rows.size + 1,
+            axis=1,
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).confidence_interval
     return table
 
 

@@ -2,17 +2,25 @@
 
 import json
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from pilco import Policy, Run
 from pilco.logs import Columns
 from pilco.problem import whole
 from pilco.storage import write_atomically
 
-POLICY, CONTROLLER = "policy.json", "pilco_controller.py"
+POLICY, CONTROLLER, EARLIER = "policy.json", "pilco_controller.py", "earlier-exports"
 
 
-def export_policy(run: Run, folder: Path, trial: int | None = None) -> list[Path]:
+class Export(NamedTuple):
+    trial: int  # counted from 1
+    paths: list[Path]
+    replaced: Path | None  # the folder that now holds the files that were there before
+
+
+def export_policy(run: Run, folder: Path, trial: int | None = None) -> Export:
     """Write a policy and the function that runs it. Trials count from 1. Default: the last."""
     number = len(run.trials) if trial is None else whole("the trial", trial, 1, len(run.trials))
     policy = run.policy if trial is None else run.trials[number - 1].policy
@@ -22,7 +30,38 @@ def export_policy(run: Run, folder: Path, trial: int | None = None) -> list[Path
     if (names := run.settings["notes"].get("columns")) is not None:
         columns = Columns(**names)
         about |= {"observation": columns.observation, "action": columns.action}
+        if columns.in_degrees:
+            about["degrees"] = columns.in_degrees
+    contents = {
+        CONTROLLER: files("pilco").joinpath("controller.py").read_bytes(),
+        POLICY: json.dumps(about | policy.export(), indent=1).encode(),
+    }
+    replaced = _set_aside(folder, contents)
+    _write(folder, contents)
+    return Export(number, [folder / POLICY, folder / CONTROLLER], replaced)
+
+
+def best_trial(run: Run) -> int | None:
+    """The trial, counted from 1, with the most success or else the least real cost, if any."""
+    scores = {
+        number: (trial.success_rate or 0, -(trial.real_cost or 0), number)
+        for number, trial in enumerate(run.trials, 1)
+        if trial.policy is not None and (trial.success_rate, trial.real_cost) != (None, None)
+    }
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _set_aside(folder: Path, contents: dict[str, bytes]) -> Path | None:
+    """Copy the files that these contents would change. They may be what works on the rig."""
+    old = {name: path.read_bytes() for name in contents if (path := folder / name).exists()}
+    if old.items() <= contents.items():
+        return None
+    place = next(path for k in count(1) if not (path := folder / EARLIER / str(k)).exists())
+    _write(place, old)
+    return place
+
+
+def _write(folder: Path, contents: dict[str, bytes]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / CONTROLLER, files("pilco").joinpath("controller.py").read_bytes())
-    write_atomically(folder / POLICY, json.dumps(about | policy.export(), indent=1).encode())
-    return [folder / POLICY, folder / CONTROLLER]
+    for name, content in contents.items():
+        write_atomically(folder / name, content)

@@ -2,19 +2,72 @@
 
 from __future__ import annotations
 
-import math
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 import pilco
-from pilco.logs import Columns
+from pilco.logs import Columns, Log, read_log
 from pilco.policies import POLICIES
-from pilco.problem import whole
+from pilco.validation import Section, only_keys
+
+Value = TypeVar("Value")
+Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+OVERSHOOT = 0.5  # of the span between an action's limits: how far a log may go beyond them
+
+
+class _Columns(Section):
+    time: str | None = None
+    state: Names
+    action: Names
+    angles: Names = []
+    derive: Names = []
+    episode: str | None = None
+    interval: PositiveFloat | None = None
+    degrees: Names = []
+    separator: str | None = None
+
+
+class _Limits(Section):
+    low: float
+    high: float
+
+
+class _Start(Section):
+    mean: float
+    sd: NonNegativeFloat
+
+
+class _Term(Section):
+    sum: dict[str, float] = Field(min_length=1)
+    target: float
+    width: PositiveFloat
+
+
+class _Search(Section):
+    """What is left out is as in `pilco.PILCO`."""
+
+    policy: Literal["rbf", "linear"] = "rbf"
+    bumps: int | None = None
+    starts: int | None = None
+    evaluations: int | None = None
+
+
+class _File(Section):
+    step: float = Field(ge=1e-6)
+    horizon: int
+    seed: NonNegativeInt = 0
+    columns: _Columns
+    limits: dict[str, _Limits]
+    start: dict[str, _Start]
+    cost: list[_Term] = Field(min_length=1)
+    sensor_noise: dict[str, NonNegativeFloat] | None = None
+    search: _Search = _Search()
 
 
 @dataclass(frozen=True)
@@ -28,108 +81,83 @@ class RigTask:
     @classmethod
     def read(cls, path: Path) -> RigTask:
         try:
-            return cls._parse(tomllib.loads(path.read_text("utf-8-sig")))
-        except (ValueError, TypeError) as error:
+            file = _File.read(path)
+            columns = Columns(**dict(file.columns))
+            options = file.search.model_dump(exclude={"policy"}, exclude_none=True)
+            algorithm = pilco.PILCO(POLICIES[file.search.policy], **options)
+            return cls(columns, file.step, _problem(file, columns), algorithm, file.seed)
+        except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
-    @classmethod
-    def _parse(cls, task: dict[str, Any]) -> RigTask:
-        required = ["step", "horizon", "columns", "limits", "start", "cost"]
-        _table("the task", task, required, ["seed", "sensor_noise", "search"])
-        names = ["time", "state", "action"], ["angles", "derive", "episode"]
-        columns = Columns(**_table("[columns]", task["columns"], *names))
-        step = _number("step", task["step"], least=1e-6)
-        low, high = _pairs("limits", task["limits"], columns.action, ["low", "high"])
-        mean, sd = _pairs("start", task["start"], columns.observation, ["mean", "sd"])
-        if (sd < 0).any():
-            raise ValueError(f"an sd in [start] cannot be {sd.min():g}")
-        noise = None
-        if "sensor_noise" in task:
-            noise = _numbers("[sensor_noise]", task["sensor_noise"], columns.observation)
-        problem = pilco.Problem(
-            _cost(task["cost"], columns),
-            pilco.Gaussian(mean, np.diag(sd**2)),
-            low.tolist(),
-            high.tolist(),
-            task["horizon"],
-            columns.coordinates.angles,
-            noise,
-            step,
-        )
-        seed = whole("the seed", task.get("seed", 0), 0)
-        return cls(columns, step, problem, _algorithm(task.get("search", {})), seed)
+    def read_log(self, path: Path) -> Log:
+        """Actions far beyond the limits are in other units, and would scale the policy wrongly."""
+        log = read_log(path, self.columns, self.step)
+        actions = np.concatenate([episode.actions for episode in log.episodes])
+        limits = zip(self.problem.low.tolist(), self.problem.high.tolist(), strict=True)
+        for name, values, (low, high) in zip(self.columns.action, actions.T, limits, strict=True):
+            beyond = np.maximum(low - values, values - high)
+            if beyond.max() > OVERSHOOT * (high - low):
+                raise ValueError(
+                    f"{path}: the column {name!r} reaches {values[beyond.argmax()]:.4g}, but its "
+                    f"limits in the task are {low:g} to {high:g}; are both in the same units?"
+                )
+        return log
 
     def learner(self, folder: Path) -> pilco.Learner:
-        """Open the run in a folder, or begin it."""
-        notes = {"columns": asdict(self.columns)}
+        """Open the run in a folder, or begin it. The way a file is laid out may change."""
+        columns: dict[str, Any] = asdict(self.columns)
+        del columns["separator"]
         return pilco.Learner(
             self.problem,
             algorithm=self.algorithm,
             seed=self.seed,
             out=folder,
             resume=True,
-            notes=notes,
+            notes={"columns": columns},
         )
 
 
-def _cost(terms: Any, columns: Columns) -> pilco.Cost:
+def _problem(file: _File, columns: Columns) -> pilco.Problem:
+    """The file is in the units of the logs, and the problem in those of the episodes."""
+    units = np.ones(len(columns.observation))
+    units[columns.in_degrees] = np.pi / 180
+    limits = _in_order("limits", file.limits, columns.action)
+    start = _in_order("start", file.start, columns.observation)
+    mean, sd = units * np.array([(entry.mean, entry.sd) for entry in start]).T
+    noise = None
+    if file.sensor_noise is not None:
+        noise = units * _in_order("sensor_noise", file.sensor_noise, columns.observation)
+    return pilco.Problem(
+        _cost(file.cost, columns, units),
+        pilco.Gaussian(mean, np.diag(sd**2)),
+        [limit.low for limit in limits],
+        [limit.high for limit in limits],
+        file.horizon,
+        columns.coordinates.angles,
+        noise,
+        file.step,
+    )
+
+
+def _cost(terms: Sequence[_Term], columns: Columns, units: np.ndarray) -> pilco.Cost:
     """Each term is one row of a saturating cost's features."""
-    if not isinstance(terms, list) or not terms:
-        raise ValueError("the cost must be one or more tables, each headed [[cost]]")
     angles = [columns.observation[i] for i in columns.coordinates.angles]
     waves = [f"{wave}({angle})" for angle in angles for wave in ("sin", "cos")]
     entries = [*columns.observation, *waves, *columns.action]
-    # A raw angle is left out: a whole turn more would count as far from the target.
-    allowed = [name for name in entries if name not in angles]
-    targets, widths, features = [], [], []
     for k, term in enumerate(terms, 1):
-        where = f"[[cost]] {k}"
-        weights = _table(where, term, ["sum", "target", "width"])["sum"]
-        if not _table(f"the sum of {where}", weights, [], allowed):
-            raise ValueError(f"the sum of {where} is empty")
-        features.append([_number(f"{name} in {where}", weights.get(name, 0)) for name in entries])
-        targets.append(_number(f"the target of {where}", term["target"]))
-        widths.append(_number(f"the width of {where}", term["width"]))
-    if not any(name in term["sum"] for term in terms for name in columns.action):
-        features = [row[: -len(columns.action)] for row in features]
+        # A raw angle is left out: a whole turn more would count as far from the target.
+        only_keys(term.sum, [name for name in entries if name not in angles], f"cost.{k}.sum")
+    if not any(name in term.sum for term in terms for name in columns.action):
+        entries = entries[: -len(columns.action)]
+    features = np.array([[term.sum.get(name, 0.0) for name in entries] for term in terms])
+    features[:, : len(units)] /= units
+    targets, widths = [term.target for term in terms], [term.width for term in terms]
     return pilco.SaturatingCost(targets, widths, features)
 
 
-def _algorithm(search: Any) -> pilco.Algorithm:
-    options = dict(_table("[search]", search, [], ["policy", "bumps", "starts", "evaluations"]))
-    if (kind := options.pop("policy", "rbf")) not in POLICIES:
-        raise ValueError(f"there is no policy {kind!r}; choose from {', '.join(POLICIES)}")
-    return pilco.PILCO(POLICIES[kind], **options)
-
-
-def _table(
-    where: str, table: Any, required: Sequence[str], optional: Sequence[str] = ()
-) -> dict[str, Any]:
-    """The table, if it has all the required keys and no misspelt one."""
-    known = [*required, *optional]
-    if not isinstance(table, dict):
-        raise ValueError(f"{where} must be a table with {', '.join(known)}, not {table!r}")
-    if unknown := [key for key in table if key not in known]:
-        raise ValueError(f"{where} cannot have {unknown[0]!r}, only {', '.join(known)}")
-    if missing := [key for key in required if key not in table]:
-        raise ValueError(f"{where} lacks {missing[0]!r}")
-    return table
-
-
-def _number(where: str, value: Any, least: float = -math.inf) -> float:
-    if type(value) not in (int, float) or not math.isfinite(value):
-        raise ValueError(f"{where} must be a finite number, not {value!r}")
-    if value < least:
-        raise ValueError(f"{where} must be at least {least}, not {value}")
-    return float(value)
-
-
-def _numbers(where: str, table: Any, keys: Sequence[str]) -> list[float]:
-    _table(where, table, keys)
-    return [_number(f"{key} in {where}", table[key]) for key in keys]
-
-
-def _pairs(section: str, table: Any, names: Sequence[str], keys: Sequence[str]) -> np.ndarray:
-    """(keys, names), from lines such as `name = { key = 1, other = 2 }`."""
-    _table(f"[{section}]", table, names)
-    return np.array([_numbers(f"{section}.{name}", table[name], keys) for name in names]).T
+def _in_order(section: str, table: Mapping[str, Value], names: Sequence[str]) -> list[Value]:
+    """The values of a section that has a key for each of these columns."""
+    only_keys(table, names, section)
+    if missing := [name for name in names if name not in table]:
+        raise ValueError(f"{section}.{missing[0]} is missing")
+    return [table[name] for name in names]

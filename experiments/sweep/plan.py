@@ -6,15 +6,19 @@ import math
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import quote
+
+from pydantic import BeforeValidator, PositiveInt
 
 from experiments.job import Job
 from pilco.problem import whole
+from pilco.validation import Section
 
 MOST_RUNS = 10_000
+LONGEST_NAME = 200  # of a setting, which becomes part of a folder's
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -45,7 +49,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, list[Any]]:
         name, _, text = assignment.partition("=")
         try:
             values = tomllib.loads(f"values = [{text}]")["values"]
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             values = []
         if not values:
             raise ValueError(
@@ -54,6 +58,25 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, list[Any]]:
             )
         settings.setdefault(name.strip(), []).extend(values)
     return settings
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _seed_texts(value: Any) -> list[str]:
+    if isinstance(value, int):  # It could be meant as a seed or as a count.
+        raise ValueError('must be a range such as "0-19", or a list such as [20]')
+    return [str(each) for each in _listed(value)]
+
+
+class _File(Section):
+    task: str
+    seeds: Annotated[list[str], BeforeValidator(_seed_texts)] = []
+    algorithms: Annotated[list[str], BeforeValidator(_listed)] = ["pilco"]
+    settings: dict[str, Any] = {}
+    model: str | None = None
+    trials: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
@@ -71,28 +94,17 @@ class Plan:
     def read(cls, path: Path) -> Self:
         """A TOML file with these fields. Files that it names are looked for beside it."""
         try:
-            return cls._of(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+            file = _File.read(path)
+            return cls(
+                _anchored(file.task, path.parent),
+                parse_seeds(",".join(file.seeds)) if file.seeds else (),
+                file.algorithms,
+                dict(_flattened(file.settings)),
+                file.model and _anchored(file.model, path.parent),
+                file.trials,
+            )
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-
-    @classmethod
-    def _of(cls, table: dict[str, Any], folder: Path) -> Self:
-        known = [each.name for each in fields(cls)]
-        for key in table.keys() - known:
-            raise ValueError(f"there is no key {key!r}; the keys are {', '.join(known)}")
-        if "task" not in table:
-            raise ValueError('it needs a task, as in task = "cartpole"')
-        for key in table.keys() & {"task", "model"}:
-            table[key] = _anchored(str(table[key]), folder)
-        if isinstance(table.get("seeds"), int):
-            raise ValueError('seeds must be a range such as "0-19", or a list such as [20]')
-        if "seeds" in table:
-            table["seeds"] = parse_seeds(",".join(map(str, _listed(table["seeds"]))))
-        if "algorithms" in table:
-            table["algorithms"] = [str(name) for name in _listed(table["algorithms"])]
-        if not isinstance(settings := table.pop("settings", {}), dict):
-            raise ValueError("settings must be a table, under the heading [settings]")
-        return cls(**table, settings=dict(_flattened(settings)))
 
     def jobs(self, out: Path) -> dict[Path, Job]:
         """Each job under its folder: `out`, then the algorithm if there are several, then the
@@ -123,11 +135,9 @@ def _anchored(reference: str, folder: Path) -> str:
     return str((folder / reference).absolute()) if ":" in reference else reference
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    if len(prefix) > LONGEST_NAME:
+        raise ValueError(f"the name of the setting {prefix:.40}... is too long")
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")

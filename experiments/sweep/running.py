@@ -1,6 +1,9 @@
 """Running a sweep's jobs, and recording those that fail."""
 
 import logging
+import os
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import starmap
@@ -14,6 +17,8 @@ from experiments.sweep.attempt import Failure, Outcome, attempt, record, trials_
 from experiments.sweep.cluster import on_cluster
 
 log = logging.getLogger(__name__)
+
+WATCH_INTERVAL = 0.2  # seconds
 
 
 def run_all(
@@ -43,6 +48,21 @@ def _named_attempt(job: Job, folder: Path, base: Path) -> Outcome:
     return folder, attempt(job, base / folder)
 
 
+def _end_with(parent: int) -> None:
+    """On a worker: stop once the sweep's process is gone, whichever signal ended it.
+
+    An orphan gets another parent. Its run is whole up to its last save, as after any crash.
+    """
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(WATCH_INTERVAL)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _here(jobs: Mapping[Path, Job], workers: int | None) -> Iterator[Outcome]:
     """When a process dies, joblib ends the others and cannot say which job was the cause.
 
@@ -50,7 +70,9 @@ def _here(jobs: Mapping[Path, Job], workers: int | None) -> Iterator[Outcome]:
     """
     workers, left = workers or joblib.cpu_count(), dict(jobs)
     processes = min(workers, max(len(jobs), 2))  # With 1, joblib runs the jobs in this process.
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
+    with joblib.parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)
+    ):
         parallel = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1)
     task = joblib.delayed(_named_attempt)
     try:

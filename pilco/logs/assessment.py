@@ -9,8 +9,8 @@ from torch import Tensor
 
 from pilco.coordinates import Coordinates
 from pilco.data import Episode, spread, transitions
-from pilco.logs.cells import Array
 from pilco.models import GP
+from pilco.tables.cells import Array
 from pilco.threads import one_blas_thread
 
 FEWEST_STEPS = 12

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pilco.coordinates import TURN
-from pilco.logs.cells import Array
+from pilco.tables.cells import Array
 
 DIGITS = 9  # Times are rounded to nanoseconds, so that 3 × 0.1 is 0.3.
 

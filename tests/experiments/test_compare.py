@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from scipy import stats
 
 import pilco
 from experiments.plots.curves import plot_curves
@@ -66,7 +65,7 @@ def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
         assert rows[["experience", "unit", "cost"]].to_numpy().tolist() == expected
 
     code = "import sys, experiments.cli as c; c.app(['compare', '.'], standalone_mode=False); "
-    code += "assert not {'torch', 'scipy'} & set(sys.modules)"
+    code += "assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
     for text, message in [('{"format": 2}', "upgrade"), ('{"format": 1}', "damaged")]:
@@ -91,10 +90,7 @@ def test_intervals_cover_the_true_mean():
     draws = pd.DataFrame(np.random.default_rng(0).random((200, 30)))
     table = mean_with_interval(draws)
     assert 0.9 < ((table["low"] < 0.5) & (table["high"] > 0.5)).mean() < 0.99
-    peer = stats.bootstrap(
-        [draws.to_numpy()], np.mean, axis=1, n_resamples=2000, method="percentile", rng=0
-    )
-    assert pytest.approx(np.array(peer.confidence_interval)) == table[["low", "high"]].to_numpy().T
+    assert (table["high"] - table["low"]).mean() == pytest.approx(2 * 1.96 / 360**0.5, rel=0.05)
     assert mean_with_interval(draws[[0]])["low"].isna().all()
 
 
@@ -117,6 +113,13 @@ def test_a_csv_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):
 def test_a_wrong_csv_file_is_refused_with_the_place(text, message, tmp_path):
     with pytest.raises(ValueError, match=f"other.csv: .*{message}"):
         read(tmp_path, text)
+
+
+def test_names_that_are_not_utf8_are_refused_and_never_merged(tmp_path):
+    text = CLEAN.replace("A,0", "Müller,0").replace("A,1", "Möller,1")
+    assert read(tmp_path, text)["method"].nunique() == 2
+    with pytest.raises(ValueError, match="line 2: the method's name is not UTF-8"):
+        read(tmp_path, text, "cp1252")
 
 
 def test_names_stay_text(tmp_path):

@@ -34,5 +34,5 @@ def test_cases_are_chosen_by_name_and_printed(command):
 
 def test_every_command_is_timed():
     names = {each.name or each.callback.__name__ for each in app.registered_commands}
-    assert {case.name.split()[1] for case in commands.CASES} == names
+    assert {case.name.split()[1] for case in commands.cases(app)} == names
     assert {line.split()[0] for line in process.STARTS.values()} == names | {"--help"}

@@ -1,11 +1,18 @@
 import json
+import os
+import signal
+import subprocess
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import pilco
+from experiments.benchmarks.process import COMMAND
 from experiments.job import Job
 from experiments.settings import vary_task
 from experiments.sweep import Plan, parse_seeds, parse_settings, run_all
@@ -16,6 +23,7 @@ QUICK = {"algorithm.starts": [1], "algorithm.evaluations": [2], "algorithm.bumps
 # A model that is quick to fit. It draws from PyTorch's own generator, as a network does.
 MINE = """
 import os
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,6 +42,9 @@ class Line:
         marker = Path(MARKER)
         if self.fault == "raise" and not marker.exists():
             raise RuntimeError("out of luck")
+        if self.fault == "hang":
+            marker.touch()
+            time.sleep(60)
         shipped = Path(__file__).parent != marker.parent  # A cluster's worker runs its own copy.
         once = self.fault == "die-once" and shipped and len(inputs) > 4 and marker.exists()
         if once or self.fault == "die":
@@ -128,9 +139,11 @@ def test_a_mistake_is_refused_before_any_run(arguments, message, command, tmp_pa
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('task = "cars"\nseed = 1', "no key 'seed'"),
+        ('task = "cars"\nseed = 1', "cannot have 'seed', only task, seeds"),
         ('task = "cars"\nseeds = 5', "range"),
-        ("a", ""),
+        ("task = 3", "task should be a valid string"),
+        ('task = "cars"\ntrials = 2.5', "trials should be a valid integer"),
+        ("a", "Expected '='"),
     ],
 )
 def test_a_wrong_plan_is_named(text, message, tmp_path):
@@ -170,6 +183,23 @@ def test_a_run_that_kills_its_process_fails_alone(plan):
     (good, bad), outcomes = jobs, dict(run_all(jobs, workers=2))
     assert outcomes[good] is None
     assert "crashed" in (bad / "failure.txt").read_text()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs signals")
+def test_the_workers_end_with_the_sweep(plan):
+    words = 'sweep mine.py:task --model mine.py:Line --set model.fault="hang" --seeds 0 --out .'
+    sweep = subprocess.Popen([*COMMAND, *words.split(), "--workers", "2"], start_new_session=True)
+    try:
+        while not Path("marker").exists():
+            assert sweep.poll() is None
+            time.sleep(0.1)
+        sweep.terminate()
+        (lock,) = Path().glob("*/seed-0/.lock")  # The worker holds it for as long as it lives.
+        with FileLock(lock, timeout=10):
+            assert sweep.wait() == -signal.SIGTERM
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(sweep.pid, signal.SIGKILL)
 
 
 def test_a_cluster_gives_the_same_runs_though_it_loses_a_worker(plan, tmp_path):

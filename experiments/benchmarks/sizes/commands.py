@@ -13,10 +13,9 @@ import pandas as pd
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.cartpole import SHORT
 from experiments.benchmarks.sizes.case import Case
-from experiments.cli import app
 from experiments.rig.simulated import TASK, record_trial
 
-Call = Callable[[], object]
+Program = Callable[[list[str]], object]  # runs `pilco` on these words; true if it failed
 
 SHORT_FLAGS = " ".join(f"--set {name}={value}" for name, value in SHORT.items())
 PENDULUM = """
@@ -28,13 +27,14 @@ task = swing_up(replace(PLANTS["pendulum"], steps={steps}), radius=0.2, trials=1
 """
 
 
-def _command(line: str) -> Call:
-    """NEW stands for a folder that each call gets afresh."""
+def _prepare(program: Program, make: Callable[[int], str], size: int) -> Callable[[], None]:
+    """NEW in a line stands for a folder that each call gets afresh."""
+    line = make(size)
 
     def call() -> None:
         words = [mkdtemp(dir=".") if word == "NEW" else word for word in line.split()]
         with redirect_stdout(printed := io.StringIO()), redirect_stderr(printed):
-            failed = app(words, standalone_mode=False)
+            failed = program(words)
         if failed:
             raise RuntimeError(f"pilco {line} failed: {printed.getvalue()}")
 
@@ -46,75 +46,82 @@ def _pendulum(steps: int) -> str:
     return f"{path}:task"
 
 
-def _learn(steps: int) -> Call:
-    return _command(f"learn {_pendulum(steps)} --algorithm classic --out NEW")
+def _learn(steps: int) -> str:
+    return f"learn {_pendulum(steps)} --algorithm classic --out NEW"
 
 
-def _sweep(runs: int) -> Call:
-    return _command(f"sweep {_pendulum(4)} --seeds 1-{runs} {SHORT_FLAGS} --workers 1 --out NEW")
+def _sweep(runs: int) -> str:
+    return f"sweep {_pendulum(4)} --seeds 1-{runs} {SHORT_FLAGS} --workers 1 --out NEW"
 
 
-def _on_runs(line: str, folder: str, runs: int) -> Call:
+def _on_runs(line: str, folder: str, runs: int) -> str:
     for seed in range(runs):
         cartpole.save_run(Path(folder, f"seed-{seed}"), 4, seed)
-    return _command(line)
+    return line
 
 
-def _rerun(runs: int) -> Call:
+def _rerun(runs: int) -> str:
     folder = ",".join(f"{name}={value}" for name, value in SHORT.items())
     return _on_runs(f"sweep cartpole --seeds 0-{runs - 1} {SHORT_FLAGS} --out .", folder, runs)
 
 
-def _on_run(line: str, trials: int) -> Call:
+def _on_run(line: str, trials: int) -> str:
     cartpole.save_run(Path("run"), trials)
-    return _command(line)
+    return line
 
 
-def _compare_csv(seeds: int) -> Call:
+def _compare_csv(seeds: int) -> str:
     """Five methods with 200 results for each seed, as a model-free learner's log has."""
     keys = {"method": list("ABCDE"), "seed": range(seeds), "experience": range(200)}
     index = pd.MultiIndex.from_product(list(keys.values()), names=list(keys))
     pd.DataFrame({"success": np.random.default_rng(0).random(len(index))}, index).to_csv(
         "other.csv"
     )
-    return _command("compare other.csv")
+    return "compare other.csv"
 
 
-def _fit(rows: int) -> Call:
+def _fit(rows: int) -> str:
     cartpole.log(rows).to_csv("log.csv", index=False)
-    return _command(f"fit log.csv {cartpole.LOG_FLAGS}")
+    return f"fit log.csv {cartpole.LOG_FLAGS}"
 
 
-def _next(logs: int) -> Call:
+def _next(logs: int) -> str:
     search = "[search]\nstarts = 1\nevaluations = 1\n"
     Path("task.toml").write_text(TASK.format(seed=0, horizon=40) + search)
     names = [f"{seed}.csv" for seed in range(logs)]
     for seed, name in enumerate(names):
         record_trial(Path(name), Path(), seed, index=0)
-    return _command(f"next task.toml {' '.join(names)} --out NEW")
+    return f"next task.toml {' '.join(names)} --out NEW"
 
 
-def _discrete(episodes: int) -> Call:
-    return _command(f"discrete dyna-maze --episodes {episodes}")
+def _discrete(episodes: int) -> str:
+    return f"discrete dyna-maze --episodes {episodes}"
 
 
 _FIGURE = "figures success --runs runs --tables runs --out NEW"
 
-CASES = [
-    Case("pilco learn (one classic trial)", "steps", 4, _learn),
-    Case("pilco sweep (tiny runs)", "runs", 2, _sweep),
-    Case("pilco sweep (all finished)", "runs", 20, _rerun),
-    Case("pilco compare", "runs", 20, partial(_on_runs, "compare ours", "ours")),
-    Case("pilco compare (CSV, 1,000 rows a seed)", "seeds", 20, _compare_csv),
-    Case("pilco report", "trials", 4, partial(_on_run, "report run")),
-    Case(
+# Each function makes the input of a size, and returns the command line.
+LINES: list[tuple[str, str, int, Callable[[int], str]]] = [
+    ("pilco learn (one classic trial)", "steps", 4, _learn),
+    ("pilco sweep (tiny runs)", "runs", 2, _sweep),
+    ("pilco sweep (all finished)", "runs", 20, _rerun),
+    ("pilco compare", "runs", 20, partial(_on_runs, "compare ours", "ours")),
+    ("pilco compare (CSV, 1,000 rows a seed)", "seeds", 20, _compare_csv),
+    ("pilco report", "trials", 4, partial(_on_run, "report run")),
+    (
         "pilco figures success --runs",
         "runs",
         20,
         partial(_on_runs, _FIGURE, "runs/cartpole/pilco"),
     ),
-    Case("pilco fit", "rows", 400, _fit),
-    Case("pilco next (short search)", "logs", 2, _next),
-    Case("pilco export", "trials", 4, partial(_on_run, "export run")),
-    Case("pilco discrete", "episodes", 200, _discrete),
+    ("pilco fit", "rows", 400, _fit),
+    ("pilco next (short search)", "logs", 2, _next),
+    ("pilco export", "trials", 4, partial(_on_run, "export run")),
+    ("pilco discrete", "episodes", 200, _discrete),
 ]
+
+
+def cases(program: Program) -> list[Case]:
+    return [
+        Case(name, unit, size, partial(_prepare, program, make)) for name, unit, size, make in LINES
+    ]

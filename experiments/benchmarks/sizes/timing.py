@@ -10,8 +10,6 @@ from experiments.benchmarks.sizes import commands, discrete, library
 from experiments.benchmarks.sizes.case import Case
 from pilco.threads import one_blas_thread
 
-CASES = [*commands.CASES, *library.CASES, *discrete.CASES]
-
 
 class Timing(NamedTuple):
     name: str
@@ -21,12 +19,13 @@ class Timing(NamedTuple):
     tenfold_seconds: float
 
 
-def select(names: Sequence[str]) -> list[Case]:
+def select(names: Sequence[str], program: commands.Program) -> list[Case]:
     """The cases whose names hold any of these texts, or all."""
+    cases = [*commands.cases(program), *library.CASES, *discrete.CASES]
     for name in names:
-        if not any(name in case.name for case in CASES):
+        if not any(name in case.name for case in cases):
             raise ValueError(f"no case has {name!r} in its name; try compare, pilco.GP or mbrl.")
-    return [case for case in CASES if not names or any(name in case.name for name in names)]
+    return [case for case in cases if not names or any(name in case.name for name in names)]
 
 
 def measure(case: Case) -> Timing:

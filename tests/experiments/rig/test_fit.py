@@ -1,6 +1,9 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+import pytest
+
 from experiments.rig.simulated import record_trial
 
 FLAGS = "--time t --state x,theta --angle theta --derive x --action force --step 0.1"
@@ -45,8 +48,21 @@ def test_bad_input_gets_one_line(command):
 
 def test_a_log_counts_once_and_the_picture_is_where_it_is_said_to_be(command):
     record_trial(Path("log.csv"), Path(), seed=0, index=0, horizon=20)
-    Path("copy.csv").write_bytes(Path("log.csv").read_bytes())
+    Path("copy.csv").write_bytes(Path("log.csv").read_bytes().replace(b"\n", b"\r\n"))
     _, printed, messages = command(f"fit log.csv copy.csv log.csv {FLAGS} --json --plot new/fit")
     assert json.loads(printed)["transitions"] == 19
-    assert "copy.csv: left out, as it is the same as log.csv" in messages
+    assert messages.count("left out 19 steps that an earlier log has") == 2
     assert Path(messages.partition("Picture: ")[2].strip()).is_file()
+
+
+def test_an_interval_degrees_and_a_separator_give_the_scores_of_the_plain_log(command):
+    record_trial(Path("log.csv"), Path(), seed=0, index=0, horizon=20)
+    table = pd.read_csv("log.csv", index_col="t").eval("theta = theta * 57.29577951308232")
+    table.to_csv("other.csv", sep="~", index=False)
+    flags = FLAGS.replace("--time t", "--separator ~ --json")
+    assert "--interval" in command(f"fit other.csv {flags}")[0]
+    assert "--degrees theta" in command(f"fit other.csv {flags} --interval 0.1")[0]
+    other = json.loads(command(f"fit other.csv {flags} --interval 0.1 --degrees theta")[1])
+    assert other["r2"] == pytest.approx(
+        json.loads(command(f"fit log.csv {FLAGS} --json")[1])["r2"], abs=0.01
+    )

@@ -1,10 +1,14 @@
+import hashlib
 import json
+import os
+import re
 import runpy
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -61,6 +65,58 @@ def test_each_log_is_taken_in_once_however_it_is_named(next_policy):
     assert counts() == (2, 2)
 
 
+def test_a_log_that_was_saved_again_or_has_grown_gives_only_what_is_new(next_policy):
+    table = pd.read_csv("a.csv")
+    table[:5].to_csv("early.csv")
+    next_policy("early.csv a.csv")
+    table.to_csv("a.csv", sep=";", float_format="%.6g", lineterminator="\r\n")
+    pd.concat([table, pd.read_csv("b.csv")]).to_csv("both.csv")
+    assert "left out 8 steps that the run had" in next_policy("a.csv both.csv b.csv")[2]
+    assert [len(episode) for episode in pilco.load(RUN).episodes] == [4, 4, 8]
+
+
+def test_a_ledger_of_the_first_release_is_understood(next_policy):
+    next_policy("a.csv")
+    sha256 = hashlib.sha256(Path("a.csv").read_bytes()).hexdigest()
+    (RUN / "logs.json").write_text(f'[{{"file": "../a.csv", "sha256": "{sha256}", "episodes": 1}}]')
+    Path("a.csv").write_bytes(Path("a.csv").read_bytes().replace(b"\n", b"\r\n"))
+    assert "No log is new" in next_policy("a.csv")[2]
+    pd.read_csv("a.csv")[:5].to_csv("a.csv")
+    assert "a.csv has changed" in next_policy("a.csv")[0]
+
+
+def test_a_log_may_be_on_another_drive(next_policy, monkeypatch):
+    def relpath(*_):
+        raise ValueError("path is on mount 'E:', start on mount 'C:'")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", relpath)
+        assert next_policy("a.csv")[0] == 0
+    assert (
+        json.loads((RUN / "logs.json").read_text())[0]["file"] == Path("a.csv").resolve().as_posix()
+    )
+
+
+def test_actions_in_other_units_are_refused_before_the_run_begins(next_policy):
+    pd.read_csv("a.csv").eval("force = 100 * force").to_csv("b.csv")
+    assert "b.csv: the column 'force' reaches" in next_policy("a.csv b.csv")[0]
+    assert not RUN.exists()
+
+
+def test_an_export_is_scored_beside_the_best_and_keeps_the_one_before(next_policy, command):
+    next_policy("a.csv")
+    first = (RUN / "policy.json").read_bytes()
+    messages = next_policy("b.csv")[2]
+    assert re.search("Exported: +Trial 2 .* predicted cost .* not yet tried", messages)
+    assert re.search("Best so far: Trial 1 .* real cost", messages)
+    second = (RUN / "policy.json").read_bytes()
+    for _ in range(2):
+        command("export run --trial 1")
+    kept = sorted(RUN.glob("earlier-exports/*/policy.json"))
+    assert [path.read_bytes() for path in [*kept, RUN / "policy.json"]] == [first, second, first]
+    assert kept[0].with_name("pilco_controller.py").exists()
+
+
 def test_a_changed_log_is_refused_and_nothing_is_taken_in(next_policy):
     next_policy("a.csv")
     record_trial(Path("a.csv"), RUN, seed=9, index=0, horizon=8)
@@ -112,15 +168,15 @@ def test_a_cost_may_weigh_the_action(tmp_path):
         ("horizon = 8", "horizont = 8", "cannot have 'horizont', only step, horizon"),
         ("horizon = 8", "horizon = 501", "from 1 to 500, not 501"),
         ("step = 0.1", "step = 0,1", "line 2"),
-        ("step = 0.1", 'step = "fast"', "step must be a finite number"),
-        ("v = { mean = 0, sd = 0.1 }", "", r"\[start\] lacks 'v'"),
-        ("sd = 0.1", "sd = -0.1", "cannot be -0.1"),
+        ("step = 0.1", 'step = "fast"', "step should be a valid number, not 'fast'"),
+        ("v = { mean = 0, sd = 0.1 }", "", "start.v is missing"),
+        ("sd = 0.1", "sd = -0.1", "start.x.sd should be greater than or equal to 0, not -0.1"),
         ("{ low = -10, high = 10 }", "10", "limits.force must be a table with low, high"),
         ("high = 10", "high = -10", "low < high"),
         ("sin(theta)", "theta", r"cannot have 'theta', only x, v, omega, sin\(theta\)"),
-        ("width = 0.25", "width = 0", "width must be"),
-        ("starts = 1", 'policy = "pid"', "no policy 'pid'"),
-        ("[search]", "[sensor_noise]\nx = 0.01\n[search]", r"\[sensor_noise\] lacks 'v'"),
+        ("width = 0.25", "width = 0", "cost.1.width should be greater than 0"),
+        ("starts = 1", 'policy = "pid"', "search.policy should be 'rbf' or 'linear', not 'pid'"),
+        ("[search]", "[sensor_noise]\nx = 0.01\n[search]", "sensor_noise.v is missing"),
     ],
 )
 def test_a_mistake_in_the_task_file_is_named(tmp_path, old, new, message):

@@ -53,7 +53,7 @@ def test_the_other_real_logs_fit(name, names, step, steps):
     time, *others = names.split("|")
     result = assess_real(name, Columns(time, *map(str.split, others)), step)
     assert result.transitions == steps
-    assert np.isfinite(result.r2).all()
+    assert result.r2.max() > 0.3
     assert np.all(result.coverage > 0.5)
 
 

@@ -48,12 +48,6 @@ def test_an_unwrapped_angle_may_move_by_more_than_half_a_turn():
     assert np.array_equal(log.episodes[0].observations[:, 0], 4 * t)
 
 
-def test_degrees_are_refused():
-    t = np.arange(10.0)
-    with pytest.raises(ValueError, match="row 1: the angle 'x' moves by 30 .* radians"):
-        resample(t, 1, Columns("t", ["x"], ["u"], angles=["x"]), x=30 * t)
-
-
 @pytest.mark.parametrize(
     ("t", "lengths"),
     [

@@ -9,23 +9,41 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-MISSING = {"", "nan", "-nan", "nat", "na", "n/a", "#n/a", "null", "none"}
+MISSING = {"", "nan", "-nan", "nat", "na", "n/a", "#n/a", "<na>", "null", "none"}
 HALF_DAY = 12 * 3600
 
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_NUMBER = re.compile(r"\s*[-+−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf)\s*", re.I)
+_THOUSANDS = re.compile(r"(?<!\S)[-+−]?[1-9]\d{0,2},\d{3}(?!\S)")
 _CLOCK = re.compile(
-    r"(?:.*?[T\s])??(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)"  # any date, then [h:]m:s
-    r"\s*(?:[AaPp][Mm])?\s*(?:[A-Z]{1,4}|[-+]\d\d(?::?\d\d)?)?"  # and any time zone
+    r"(?:.{0,60}?[T_\s])??(?:(\d{1,6}):)?(\d{1,6}):(\d\d(?:[.,]\d+)?)"  # any date, then [h:]m:s
+    r"\s*+(?:[AP]M)?\s*+[A-Z]*+\s*+(?:([-+−])(\d\d?)(?::?(\d\d))?)?"  # the offset from UTC
+    r"(?:[\s(\[/][^:]*)?",  # and the rest of a zone's name, or a year
+    re.I,
 )
 
 
+def is_number(cell: str) -> bool:
+    """Whether it looks like one, with either decimal mark."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_time(cell: str) -> bool:
+    return bool(_CLOCK.fullmatch(cell))
+
+
 def decimal_mark(cells: pd.DataFrame) -> str:
-    """The more common mark. A comma that may only separate thousands does not count."""
-    points = commas = 0
-    for cell in cells.to_numpy().flat:
-        points += "." in cell
-        commas += "," in cell and not _THOUSANDS.fullmatch(cell.strip())
-    return "," if commas > points else "."
+    """The more common mark, if any. A comma that may only separate thousands does not count."""
+    text = " ".join(cells.to_numpy().flat)
+    points = text.count(".")
+    commas = text.count(",") and text.count(",") - len(_THOUSANDS.findall(text))
+    return "," if commas > points else "." if points else ""
+
+
+def labels(cells: pd.Series) -> NDArray[np.object_]:
+    """None where a cell is empty. A byte that was not UTF-8 is spelled out, as in \\udce9."""
+    spelled = {cell: cell.strip().encode(errors="backslashreplace").decode() for cell in {*cells}}
+    known = {cell: text for cell, text in spelled.items() if text.casefold() not in MISSING}
+    return np.array([known.get(cell) for cell in cells.tolist()], object)
 
 
 def numbers(cells: pd.Series, mark: str) -> Array:
@@ -47,17 +65,20 @@ def numbers(cells: pd.Series, mark: str) -> Array:
 
 def is_clock(cells: pd.Series) -> bool:
     """Whether most of the first times are like 14:03:07.25, and not seconds."""
-    return 2 * cells.iloc[:100].str.contains(":").sum() > len(cells.iloc[:100])
+    return 2 * sum(":" in cell for cell in cells.iloc[:100]) > len(cells.iloc[:100])
 
 
 def clock_seconds(cells: pd.Series) -> Array:
-    """The time of day. The date and AM or PM are passed over; see `elapsed`."""
+    """The time of day, less its offset. The date and AM or PM are passed over; see `elapsed`."""
 
     def seconds(cell: str) -> float:
         if not (match := _CLOCK.fullmatch(cell)):
             raise ValueError
-        hours, minutes, rest = match.groups("0")
-        return 3600 * int(hours) + 60 * int(minutes) + float(rest.replace(",", "."))
+        hours, minutes, rest, sign, *zone = match.groups("0")
+        whole = 60 * int(hours) + int(minutes)
+        if sign != "0":
+            whole -= (60 * int(zone[0]) + int(zone[1])) * (1 if sign == "+" else -1)
+        return 60 * whole + float(rest.replace(",", "."))
 
     return _each(cells, seconds, "a time such as 14:03:07.25")
 
