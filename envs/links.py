@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
+
+from envs.compiling import kernel
 
 Array = NDArray[np.float64]
 
@@ -88,7 +89,7 @@ class Links:
 Constants = tuple[Array, Array, bool, float, float]
 
 
-@njit(cache=True)
+@kernel
 def _rates(phase: Array, action: Array, constants: Constants, system: Array, out: Array) -> None:
     """Lagrange's equations. A cart enters them as a link that never turns and has no weight."""
     inertia, moments, cart, friction, gravity = constants
@@ -115,7 +116,7 @@ def _rates(phase: Array, action: Array, constants: Constants, system: Array, out
         out[i], out[n + i] = phase[n + i], system[i, n] / system[i, i]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _integrate(phases: Array, actions: Array, seconds: float, constants: Constants) -> None:
     """Each step lasts 4 ms at most, and turns no link by more than a hundredth of a radian."""
     size = phases.shape[1]

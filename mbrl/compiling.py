@@ -9,6 +9,7 @@ import functools
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -23,8 +24,27 @@ _SHIPPED = ("mbrl.", "envs.games.")
 _compiled: dict[Any, Callable[..., Any]] = {}
 
 
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit` without the GIL, cached on disk if there is anywhere to write."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        compiled = numba.njit(nogil=True, **options)(function)
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+        return compiled
+
+    return decorate
+
+
 def is_part(value: object) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_fields")
+
+
+def compiles(value: object) -> bool:
+    """False for a part that holds an object with the attribute `interpreted`."""
+    if isinstance(value, tuple):
+        return all(map(compiles, value))
+    return not hasattr(value, "interpreted")
 
 
 def compile_for(loop: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
@@ -64,13 +84,14 @@ def _compile(loop: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     copy = FunctionType(loop.__code__, loop.__globals__)
     if shipped:
         # Numba names a cache entry after the function and watches only that function's file.
-        files = {Path(inspect.getfile(cls)) for cls in classes}
-        files.update(Path(__file__).parent.rglob("*.py"))
+        folders = {Path(inspect.getfile(cls)).parent for cls in classes} | {Path(__file__).parent}
+        files = {file for folder in folders for file in folder.rglob("*.py")}
         stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(files)]
         digest = hashlib.sha256(repr((signature, stamps)).encode()).hexdigest()
         copy.__qualname__ += "_" + digest[:16]
     options = _options(shipped=True)
-    return numba.njit(copy, cache=shipped, nogil=True, **options).compile(signature)
+    jit = kernel(**options) if shipped else numba.njit(nogil=True, **options)
+    return jit(copy).compile(signature)
 
 
 def _options(shipped: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mbrl.arrays import Floats, Ints
+from mbrl.compiling import kernel
 from mbrl.mdp import MDP, check_mdp
 
 
@@ -103,7 +104,7 @@ def _sweep(
     return low, high
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _sweep_any(
     rows: tuple[Any, ...], values: Floats, result: Floats, policy: Ints
 ) -> tuple[float, float]:
@@ -113,7 +114,7 @@ def _sweep_any(
     return _sweep(rows, actions, values, result, policy)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+@kernel(fastmath={"contract"}, error_model="numpy")
 def _sweep_in_place(
     offsets: Ints,
     next_state: Ints,
@@ -143,7 +144,7 @@ def _sweep_in_place(
     return change
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _room(offsets: Ints, states: int) -> NDArray[np.uint32]:
     actions, room = (len(offsets) - 1) // states, np.empty(states + 1, np.uint32)
     room[0] = 0
@@ -155,7 +156,7 @@ def _room(offsets: Ints, states: int) -> NDArray[np.uint32]:
     return room
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _rewrite(source: tuple[Any, ...], chain: tuple[Any, ...], old: Ints, new: Ints) -> None:
     offsets, next_state, probability, rewards = source
     room, chain_next_state, chain_probability, chain_rewards = chain

@@ -1,11 +1,11 @@
 """What follows from which transitions are possible, whatever their probabilities."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from mbrl.arrays import Bools, Floats, Ints
+from mbrl.compiling import kernel
 from mbrl.mdp import MDP
 
 
@@ -42,7 +42,7 @@ def endless(chain: sparse.csr_array, ending: Floats) -> Bools:
     return ~leaks[component]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _search_back(
     offsets: Ints, pairs: Ints, actions: int, ranked: Ints, score: Floats
 ) -> tuple[Ints, Ints]:
@@ -65,7 +65,7 @@ def _search_back(
     return order, depth
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _prune(offsets: Ints, pairs: Ints, actions: int, kept: Bools, left: Ints) -> None:
     """Drops every pair that may lead to a state with no pair `left`."""
     lost, size = np.empty(len(left), np.int64), 0

@@ -3,12 +3,12 @@
 import functools
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, bicgstab
 from threadpoolctl import ThreadpoolController
 
 from mbrl.arrays import Floats, Ints
+from mbrl.compiling import kernel
 
 _libraries = functools.cache(ThreadpoolController)  # finding them takes milliseconds
 
@@ -40,7 +40,7 @@ def is_deterministic(matrix: sparse.csr_array) -> bool:
     return matrix.nnz <= matrix.shape[0] and np.diff(matrix.indptr).max() <= 1
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _likeliest(offsets: Ints, columns: Ints, entries: Floats) -> tuple[Ints, Floats]:
     """The column and the value of each row's largest entry."""
     states = len(offsets) - 1
@@ -54,7 +54,7 @@ def _likeliest(offsets: Ints, columns: Ints, entries: Floats) -> tuple[Ints, Flo
     return successor, weight
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _arrange(successor: Ints) -> tuple[Ints, Ints]:
     """Every path runs into a loop. Gives one root on each loop, and the other states in an order
     in which each comes before its successor (Kahn 1962)."""
@@ -81,7 +81,7 @@ def _arrange(successor: Ints) -> tuple[Ints, Ints]:
     return roots[:loops], order[:listed]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _pass_back(successor: Ints, weight: Floats, roots: Ints, order: Ints, b: Floats) -> Floats:
     """Solves x(s) = b(s) + weight(s) x(successor(s)). At a root, that is a geometric series."""
     x = b.copy()
