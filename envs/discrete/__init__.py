@@ -13,7 +13,7 @@ from envs.discrete.classics import (
     windy_gridworld,
 )
 from envs.discrete.discretize import Discretize, boxes_cartpole
-from envs.discrete.maze import ChangingMaze, Maze, random_map
+from envs.discrete.maze import ChangingMaze, Maze, corridor_map, random_map
 from envs.discrete.tabular import Outcomes, TabularEnv
 from envs.discrete.tiger import tiger
 
@@ -27,6 +27,7 @@ __all__ = [
     "blocking_maze",
     "boxes_cartpole",
     "corner_gridworld",
+    "corridor_map",
     "dyna_maze",
     "four_rooms",
     "gambler",

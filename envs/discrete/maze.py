@@ -14,11 +14,21 @@ from envs.discrete.tabular import Outcomes, TabularEnv
 COMPASS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 KING = (*COMPASS, (-1, 1), (1, 1), (1, -1), (-1, -1))
 
+LONGEST_MAP = 25_000_000  # characters
+MOST_ROWS = 1_000_000
+_MOST_PADDING = 1_000_000  # floor cells added to short rows, beyond one for each character
+_CAPITALS = str.maketrans("sg", "SG")  # `upper` would also turn ß into two starts
+
 
 def parse_map(text: str) -> NDArray[np.str_]:
     """The cells of a map: `#` wall, `.` or a space floor, `S` start and `G` goal."""
+    if len(text) > LONGEST_MAP:
+        raise ValueError(f"the map has over {LONGEST_MAP:,} characters, which is the limit")
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    rows = [row.rstrip().upper() for row in textwrap.dedent(lines).strip("\n").split("\n")]
+    if lines.count("\n") > MOST_ROWS:
+        raise ValueError(f"the map has over {MOST_ROWS:,} rows, which is the limit")
+    trimmed = "\n".join(row.rstrip() for row in lines.translate(_CAPITALS).split("\n"))
+    rows = textwrap.dedent(trimmed).strip("\n").split("\n")
     for number, row in enumerate(rows, 1):
         if unknown := set(row) - set("#. SG"):
             column = min(map(row.index, unknown))
@@ -34,10 +44,15 @@ def parse_map(text: str) -> NDArray[np.str_]:
             raise ValueError(f"map row {number} has a space, but the floor is drawn with dots")
         if dotted and len(row) != width:
             raise ValueError(f"map row {number} has {len(row)} cells, but the longest has {width}")
-    cells = np.array([list(row.ljust(width).replace(" ", ".")) for row in rows], dtype="U1")
-    if "S" not in cells:
+    if "S" not in trimmed:
         raise ValueError("the map has no start, S")
-    return cells
+    if len(rows) * width > 2 * len(text) + _MOST_PADDING:
+        raise ValueError(
+            f"most of the map's {len(rows):,} rows are far shorter than its longest, "
+            f"which has {width:,} cells; draw the floor with dots"
+        )
+    padded = np.array([row.ljust(width).replace(" ", ".") for row in rows])
+    return padded.view("U1").reshape(len(rows), width)
 
 
 class Maze(TabularEnv):
@@ -81,7 +96,8 @@ class Maze(TabularEnv):
     @classmethod
     def from_file(cls, path: str | Path, **options: Any) -> "Maze":
         try:
-            return cls(Path(path).read_text(encoding="utf-8"), **options)
+            with open(path, encoding="utf-8") as file:
+                return cls(file.read(LONGEST_MAP + 1), **options)
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text") from None
 
@@ -97,6 +113,8 @@ class Maze(TabularEnv):
 
 class ChangingMaze(Maze):
     """A maze that becomes another after so many steps in all. A seeded reset starts it afresh."""
+
+    table_holds = True  # for the maze as it stands
 
     def __init__(self, before: str, after: str, at: int) -> None:
         super().__init__(before)
@@ -133,4 +151,25 @@ def random_map(size: int, seed: int | None = None, walls: float = 0.2) -> str:
     downs = generator.permutation(np.arange(2 * size - 2) % 2)
     cells[downs.cumsum(), (1 - downs).cumsum()] = "."
     cells[0, 0], cells[-1, -1] = "S", "G"
+    return "\n".join(map("".join, cells.tolist()))
+
+
+def corridor_map(size: int, seed: int | None = None) -> str:
+    """Winding corridors through `size` × `size` places, with one way between any two of them.
+
+    They are dug by a random depth-first search. The map has 2 · size − 1 cells a side.
+    """
+    generator, side = np.random.default_rng(seed), 2 * size - 1
+    cells, trail = np.full((side, side), "#"), [(0, 0)]
+    cells[0, 0] = "S"
+    while trail:
+        row, column = trail[-1]
+        ahead = [(row + 2 * down, column + 2 * right) for down, right in COMPASS]
+        undug = [at for at in ahead if min(at) >= 0 and max(at) < side and cells[at] == "#"]
+        if undug:
+            trail.append(at := undug[generator.integers(len(undug))])
+            cells[at] = cells[(row + at[0]) // 2, (column + at[1]) // 2] = "."
+        else:
+            trail.pop()
+    cells[-1, -1] = "G"
     return "\n".join(map("".join, cells.tolist()))

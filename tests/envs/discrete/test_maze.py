@@ -1,3 +1,6 @@
+import random
+import re
+
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -34,7 +37,10 @@ def test_a_map_as_people_save_it(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("S.G\n.x.", "row 2, column 2: 'X'"),
+        ("S.G\n.x.", "row 2, column 2: 'x'"),
+        ("ß.G", "column 1: 'ß'"),
+        pytest.param("S" * 50_000 + "\n#" * 50_000, "far shorter", id="ragged"),
+        pytest.param("S\n" * 2_000_000, "over 1,000,000 rows", id="tall"),
         ("S.G\n..", "row 2 has 2 cells"),
         ("S . G", "row 1 has a space"),
         ("..G", "no start"),
@@ -44,6 +50,44 @@ def test_a_map_as_people_save_it(text, tmp_path):
 def test_a_bad_map_says_why(text, message):
     with pytest.raises(ValueError, match=message):
         discrete.Maze(text)
+
+
+def test_a_file_past_the_limit_is_not_read_whole(tmp_path):
+    with open(tmp_path / "map.txt", "wb") as file:
+        file.truncate(2**36)  # takes no room on the disk
+    with pytest.raises(ValueError, match="over 25,000,000 characters"):
+        discrete.Maze.from_file(tmp_path / "map.txt")
+
+
+def damaged(generator):
+    pieces = [*"#.SGsg \n\r\t\0\x0c\x85\xa0\u2028\ufeffßſé", "\r\n", "\n\n", "    "]
+    data = generator.choice([MAP, MAP.replace(".", " "), "S", ""]).encode()
+    for _ in range(generator.randrange(4)):
+        piece = generator.choice([*map(str.encode, pieces), generator.randbytes(2), data[:99]])
+        at, times = generator.randint(0, len(data)), generator.choice([0, 1, 1, 1, 2, 300])
+        data = data[:at] + piece * times + data[at + generator.randrange(2) :]
+    return data
+
+
+def test_a_damaged_file_gives_its_maze_or_says_why(tmp_path, seed=0, files=600):
+    generator, path, refusals = random.Random(seed), tmp_path / "map.txt", []
+    for _ in range(files):
+        path.write_bytes(data := damaged(generator))
+        try:
+            cells = discrete.Maze.from_file(path).cells
+        except ValueError as error:
+            refusals.append(str(error))
+            continue
+        assert "".join(cells[cells != "."]).encode() == re.sub(rb"[^#SG]", b"", data.upper())
+        assert np.array_equal(discrete.Maze("\n".join(map("".join, cells))).cells, cells)
+    assert 0.1 < len(refusals) / files < 0.9
+    assert [text for text in refusals if not re.search("map row|the map|not UTF-8", text)] == []
+
+
+def test_corridors_have_no_loops():
+    floor = discrete.Maze(discrete.corridor_map(9, seed=0)).cells != "#"
+    links = (floor[1:] & floor[:-1]).sum() + (floor[:, 1:] & floor[:, :-1]).sum()
+    assert floor.sum() == 2 * 81 - 1 == links + 1
 
 
 def test_slips_go_sideways():
