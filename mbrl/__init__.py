@@ -28,7 +28,13 @@ from mbrl.table import sizes
 from mbrl.tabular.agent import Agent, Result, learn
 from mbrl.tabular.boxes import boxes
 from mbrl.tabular.dyna import dyna_q, dyna_q_plus, prioritized_sweeping
-from mbrl.tabular.eligibility import sarsa_lambda, watkins_q_lambda
+from mbrl.tabular.eligibility import (
+    naive_q_lambda,
+    peng_q_lambda,
+    sarsa_lambda,
+    tree_backup_lambda,
+    watkins_q_lambda,
+)
 from mbrl.tabular.exploration import Decay, epsilon_greedy, softmax
 from mbrl.tabular.monte_carlo import monte_carlo, off_policy_monte_carlo
 from mbrl.tabular.n_step import n_step_sarsa, q_sigma, tree_backup
@@ -83,7 +89,9 @@ __all__ = [
     "monte_carlo_prediction",
     "n_step_sarsa",
     "n_step_td",
+    "naive_q_lambda",
     "off_policy_monte_carlo",
+    "peng_q_lambda",
     "point_based_pomdp",
     "policy_iteration",
     "posterior",
@@ -108,6 +116,7 @@ __all__ = [
     "td_lambda",
     "tile_coding",
     "tree_backup",
+    "tree_backup_lambda",
     "value_iteration",
     "watkins_q_lambda",
 ]

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
 from mbrl.arrays import Floats, Ints, check_count
+from mbrl.numbering import Numbering, first_action
 from mbrl.randomness import Random, Seed
-from mbrl.stepping import Sampler, Stepper
+from mbrl.stepping import Reader, Sampler, Stepper
 from mbrl.table import equivalent_table
 
 EPISODES = 1000  # when no budget is given
@@ -27,6 +28,7 @@ class History:
     returns: Floats  # the undiscounted reward of each finished episode
     lengths: Ints
     steps: int  # counts an unfinished last episode too
+    numbering: Numbering = field(kw_only=True, repr=False)
 
 
 Report = TypeVar("Report", bound=History)
@@ -48,7 +50,8 @@ def interact(
     build: Callable[[Random], Any],
     report: Callable[[Any, dict[str, Any]], Report],
     *,
-    vectors: bool = False,
+    read: Reader | None = None,
+    revise: Callable[[Any, int], int] | None = None,
     episodes: int | None = None,
     steps: int | None = None,
     time_limit: int | None = None,
@@ -60,7 +63,9 @@ def interact(
 
     `report(learner, fields of History)` makes the result. `callback` gets the result so far after
     `every` episodes, and stops the run by returning True. `time_limit` cuts episodes short, on top
-    of the environment's own limit. With `vectors`, states are observations, not indices.
+    of the environment's own limit. States are indices, unless `read` makes something else of the
+    observations. `revise(learner, steps so far)` does what a learner cannot do in compiled code,
+    and says after how many more steps it is due again.
     """
     if episodes is None and steps is None:
         episodes = EPISODES
@@ -68,19 +73,22 @@ def interact(
     limit = _limit("time_limit", time_limit)
     generator = np.random.default_rng(seed)
     learner = build(Random.seeded(generator))
-    known = None if vectors else equivalent_table(env)
+    numbering = Numbering(first_action(env)) if read else Numbering.of(env)
+    known = None if read else equivalent_table(env)
     runner: Sampler | Stepper
     if known:
         runner = Sampler(known[0], learner, min(limit, known[1]), generator)
     else:
-        runner = Stepper(env, learner, limit, generator, vectors)
+        runner = Stepper(env, learner, limit, generator, read or numbering.row)
 
-    log = _Log()
+    log, due = _Log(numbering), 0 if revise else math.inf
     stride = check_count("every", every) if callback else most_episodes
     while log.episodes < most_episodes and log.steps < most_steps:
         pause = min(most_episodes, log.episodes + stride)
         while log.episodes < pause and log.steps < most_steps:
-            batch = int(min(_BATCH, most_steps - log.steps))
+            if revise and log.steps == due:
+                due += revise(learner, log.steps)
+            batch = int(min(_BATCH, most_steps - log.steps, due - log.steps))
             returns, lengths = log.room(int(min(batch, pause - log.episodes)))
             finished, taken, running = runner.run(batch, returns, lengths)
             log.episodes += finished
@@ -101,7 +109,8 @@ def _limit(name: str, value: int | None) -> float:
 
 
 class _Log:
-    def __init__(self) -> None:
+    def __init__(self, numbering: Numbering) -> None:
+        self.numbering = numbering
         self.returns, self.lengths = np.zeros(0), np.zeros(0, dtype=np.int64)
         self.episodes = self.steps = 0
 
@@ -115,4 +124,5 @@ class _Log:
 
     def fields(self) -> dict[str, Any]:
         done = slice(self.episodes)
-        return {"returns": self.returns[done], "lengths": self.lengths[done], "steps": self.steps}
+        episodes = {"returns": self.returns[done], "lengths": self.lengths[done]}
+        return {**episodes, "steps": self.steps, "numbering": self.numbering}

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -12,10 +11,12 @@ from scipy import sparse
 from mbrl.arrays import Floats, check_count, check_fraction, finite_array
 from mbrl.exact.solvers import solve
 from mbrl.mdp import MDP, check_mdp
+from mbrl.numbering import Numbering
 from mbrl.table import sizes
 
 # state, action, reward, next state, and whether the episode terminated
 Transition = tuple[int, int, float, int, bool]
+_TIE_BREAK = 1e-9
 
 
 def shape(mdp: MDP, potential: ArrayLike, gamma: float) -> MDP:
@@ -60,13 +61,14 @@ def q_from_demonstrations(env: Any, trace: Iterable[Transition], gamma: float) -
     something better. The teacher's detours are not copied.
     """
     states, actions = sizes(env)
-    rows = np.array([tuple(transition) for transition in trace], dtype=float)
+    numbering, listed = Numbering.of(env), [tuple(transition) for transition in trace]
+    if numbering.factored:
+        listed = [(numbering.row(s), a, r, numbering.row(t), end) for s, a, r, t, end in listed]
+    rows = np.array(listed, dtype=float)
     if rows.ndim != 2 or rows.shape[1] != 5:
         raise ValueError("a trace is a list of (state, action, reward, next state, terminated)")
-    places = rows[:, [0, 1, 3]]
-    if isinstance(env, gym.Env):  # a Discrete space need not start at zero
-        spaces: list[Any] = [env.observation_space, env.action_space, env.observation_space]
-        places -= [space.start for space in spaces]
+    first = 0 if numbering.factored else numbering.firsts[0]
+    places = rows[:, [0, 1, 3]] - [first, numbering.first_action, first]
     wrong = ((places < 0) | (places >= [states, actions, states]) | (places % 1 != 0)).any(axis=1)
     if wrong.any():
         raise ValueError(
@@ -81,7 +83,11 @@ def q_from_demonstrations(env: Any, trace: Iterable[Transition], gamma: float) -
     rewards = np.bincount(pair, rows[:, 2] / tries[pair], len(tries)).reshape(-1, actions)
     shown = tries.reshape(-1, actions) > 0
     model = MDP(counted, rewards, allowed=shown, terminal=~shown.any(axis=1))
-    q = model.action_values(solve(model, gamma).values, gamma)
+    solution = solve(model, gamma)
+    q = model.action_values(solution.values, gamma)
+    if gamma == 1:  # a detour that earns nothing ties with the way ahead
+        detours = shown & (np.arange(actions) != solution.policy[:, None])
+        q[detours] -= _TIE_BREAK * abs(q[detours])
     # Lower than any real value, a floor would rise wherever the learner wanders, and trap it.
     lowest = q[shown].min()
     bound = min(rows[:, 2].min(), 0) / (1 - gamma) if gamma < 1 else -np.inf

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mbrl.arrays import Bools, Floats, check_count, distributions, policy_matrix, state_mask
-from mbrl.table import Table, read_table
+from mbrl.numbering import Numbering
+from mbrl.table import Table, check_table_holds, read_table
 
 
 class MDP:
@@ -25,6 +26,7 @@ class MDP:
     allowed: Bools  # (S, A)
     terminal: Bools  # (S,)
     start: Floats  # (S,)
+    numbering: Numbering  # of the environment that it was read from
 
     def __init__(
         self,
@@ -63,13 +65,16 @@ class MDP:
             matrix.indptr, matrix.data, matrix.indices, reward, ends[matrix.indices], mask, start
         )
         self._read(table.check(ends), ends)
+        self.numbering = Numbering.of(table)
         self.rewards = np.where(mask, rewards, 0.0)  # as given, not summed back from the outcomes
 
     @classmethod
     def from_gymnasium(cls, env: Any) -> "MDP":
-        """The process in `env.unwrapped.P`, which knows nothing of wrappers or time limits."""
+        """The process in `env.unwrapped.P`, with no time limit; refused if steps may differ."""
         table = read_table(env)
+        check_table_holds(env)
         mdp = cls.__new__(cls)
+        mdp.numbering = Numbering.of(env.unwrapped)
         mdp._read(table, table.terminal())
         return mdp
 
@@ -129,6 +134,7 @@ class MDP:
         )
         chain = MDP.__new__(MDP)
         chain.terminal, chain.start = self.terminal, self.start
+        chain.numbering = self.numbering._replace(first_action=0)
         chain.allowed = np.ones((self.states, 1), dtype=bool)
         chain.continuing, chain._ended = mix @ self.continuing, mix @ self._ended
         chain.rewards = (weights * self.rewards).sum(axis=1, keepdims=True)

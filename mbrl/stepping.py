@@ -9,11 +9,13 @@ import numpy as np
 from numba.extending import register_jitable
 
 from mbrl.arrays import Floats, Ints
-from mbrl.compiling import compile_for
+from mbrl.compiling import compile_for, compiles
+from mbrl.numbering import first_action
 from mbrl.randomness import Random, Seed
-from mbrl.table import Table, count
+from mbrl.table import Table
 
 NO_ACTION = -1
+Reader = Callable[[Any], Any]
 
 
 class Step(NamedTuple):
@@ -94,7 +96,10 @@ def _bisect(cumulative: Floats, value: float) -> int:
 
 
 class Stepper:
-    """Steps any environment from Python, with one compiled call between steps."""
+    """Steps any environment from Python, with one compiled call between steps.
+
+    `read` turns an observation into the learner's state.
+    """
 
     def __init__(
         self,
@@ -102,9 +107,9 @@ class Stepper:
         learner: Learner,
         limit: float,
         generator: np.random.Generator,
-        vectors: bool,
+        read: Reader,
     ) -> None:
-        self.steps = _walk(env, learner, limit, int(generator.integers(2**31)), vectors)
+        self.steps = _walk(env, learner, limit, int(generator.integers(2**31)), read)
 
     def run(self, steps: int, returns: Floats, lengths: Ints) -> tuple[int, int, int]:
         finished = taken = running = 0
@@ -118,22 +123,17 @@ class Stepper:
 
 
 def _walk(
-    env: Any, learner: Learner, limit: float, seed: int | None, vectors: bool
+    env: Any, learner: Learner, limit: float, seed: int, read: Reader
 ) -> Iterator[tuple[bool, int, float]]:
     """After each step: whether the episode is over, and its length and return so far."""
-    count("action", env.action_space)
-    first_action = int(env.action_space.start)
-    read = (
-        _vector_reader(env.observation_space) if vectors else _index_reader(env.observation_space)
-    )
-    example = np.zeros(0) if vectors else 0
-    advance = compile_for(_advance, learner, example, 0, 0.0, example, False, False)
+    first, state = first_action(env), read(env.reset(seed=seed)[0])
+    example = learner, state, 0, 0.0, state, False, False
+    advance = compile_for(_advance, *example) if compiles(learner) else _advance
     while True:
-        state = read(env.reset(seed=seed)[0])
         action = advance(learner, state, NO_ACTION, 0.0, state, False, False)
-        seed, last, length, total = None, False, 0, 0.0
+        last, length, total = False, 0, 0.0
         while not last:
-            observation, reward, terminated, truncated, _ = env.step(first_action + action)
+            observation, reward, terminated, truncated, _ = env.step(first + action)
             next_state, reward = read(observation), float(reward)
             if not math.isfinite(reward):
                 raise ValueError(f"state {state}, action {action}: a reward is {reward}")
@@ -143,6 +143,7 @@ def _walk(
             action = advance(learner, state, action, reward, next_state, terminated, last)
             state = next_state
             yield last, length, total
+        state = read(env.reset()[0])
 
 
 def _advance(
@@ -159,19 +160,7 @@ def _advance(
     return NO_ACTION if last else learner.act(next_state)
 
 
-def _index_reader(space: Any) -> Callable[[Any], int]:
-    first, states = int(space.start), int(space.n)
-
-    def read(observation: Any) -> int:
-        state = int(observation) - first
-        if not 0 <= state < states:
-            raise ValueError(f"the observation {observation} is outside {space}")
-        return state
-
-    return read
-
-
-def _vector_reader(space: Any) -> Callable[[Any], Floats]:
+def vector_reader(space: Any) -> Reader:
     size = math.prod(space.shape)
 
     def read(observation: Any) -> Floats:

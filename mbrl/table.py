@@ -8,7 +8,21 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from mbrl.arrays import SUM_TOLERANCE, Bools, Floats, Ints, distributions
+from mbrl.numbering import Numbering, count
 from mbrl.randomness import Random
+
+MOST_PAIRS = 2**31  # of states and actions, in a table of values
+_TOY_TEXT = CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+_ONLY_WATCH = (
+    gym.Wrapper,
+    TimeLimit,
+    OrderEnforcing,
+    PassiveEnvChecker,
+    gym.wrappers.RecordEpisodeStatistics,
+    gym.wrappers.RecordVideo,
+    gym.wrappers.RenderCollection,
+    gym.wrappers.HumanRendering,
+)
 
 
 class Table(NamedTuple):
@@ -79,20 +93,14 @@ class Table(NamedTuple):
 
 def sizes(env: Any) -> tuple[int, int]:
     """The numbers of states and actions of an MDP, or of an environment with Discrete spaces."""
-    if isinstance(env, gym.Env):
-        return count("observation", env.observation_space), count("action", env.action_space)
-    if not hasattr(env, "allowed"):
-        raise ValueError(f"expected a Gymnasium environment or an MDP, not {env!r}")
-    return env.allowed.shape
-
-
-def count(kind: str, space: gym.Space[Any]) -> int:
-    if not isinstance(space, gym.spaces.Discrete):
+    states = Numbering.of(env).states
+    if not isinstance(env, gym.Env):
+        return states, env.allowed.shape[1]
+    if states * (actions := count("action", env.action_space)) > MOST_PAIRS:
         raise ValueError(
-            f"the {kind} space must be Discrete, not {space}; "
-            "envs.discrete.Discretize makes one from a Box"
+            f"{states:,} states and {actions} actions make over {MOST_PAIRS:,} values, the limit"
         )
-    return int(space.n)
+    return states, actions
 
 
 def allowed_actions(env: Any) -> Bools:
@@ -126,13 +134,11 @@ def read_table(env: Any) -> Table:
         offsets = np.arange(states * actions + 1) * columns[0].shape[2]
         allowed = allowed_actions(base)
     elif hasattr(base, "P"):
-        by_action = (base.P[state] for state in range(states))
-        rows = [
-            row.get(action, ()) if isinstance(row, dict) else row[action]
-            for row in by_action
-            for action in range(actions)
-        ]
-        columns = np.array([outcome for row in rows for outcome in row], dtype=float).T
+        rows = _listed_outcomes(base.P, numbering := Numbering.of(base), actions)
+        outcomes = [outcome for row in rows for outcome in row]
+        if not numbering.from_zero:
+            outcomes = [(p, numbering.row(state), *rest) for p, state, *rest in outcomes]
+        columns = np.array(outcomes, dtype=float).T
         offsets = np.cumsum([0, *map(len, rows)])
         allowed = (np.diff(offsets) > 0).reshape(states, actions)
     else:
@@ -147,10 +153,50 @@ def read_table(env: Any) -> Table:
     return table.check(table.terminal())
 
 
+def _listed_outcomes(table: Any, numbering: Numbering, actions: int) -> list[Any]:
+    """The entries `table[state][action]`, whose keys are the environment's own numbers."""
+    numbers = range(numbering.first_action, numbering.first_action + actions)
+    rows = []
+    for state in numbering.every_state():
+        listed = state in table if isinstance(table, dict) else numbering.firsts == (0,)
+        row = table[state] if listed else None
+        if row is not None and not isinstance(row, dict):
+            row = dict(enumerate(row))
+        if row is None or not (numbering.first_action == 0 or all(key in numbers for key in row)):
+            raise ValueError(
+                f"`P` must have the state {state} as a key, and under it the actions from "
+                f"{numbers[0]} to {numbers[-1]}"
+            )
+        rows += [row.get(action, ()) for action in numbers]
+    return rows
+
+
+def check_table_holds(env: Any) -> None:
+    """Refuses an environment whose steps may differ from the table beneath it."""
+    while isinstance(env, gym.Wrapper):
+        if "step" in vars(env) or _owner(env, "step") not in _ONLY_WATCH:
+            raise ValueError(
+                f"{type(env).__name__} may change what a step does, which the table would not "
+                "show; pass env.unwrapped to get the process without it"
+            )
+        env = env.env
+    if getattr(env, "fickle_passenger", False):
+        raise ValueError("Taxi's table does not show a fickle passenger's changes of mind")
+    inherited = isinstance(env, _TOY_TEXT) or hasattr(env, "samples_outcomes")
+    overridden = "step" in vars(env) or (inherited and not _only_samples(_owner(env, "step")))
+    if overridden and not getattr(env, "table_holds", False):
+        raise ValueError(
+            f"{type(env).__name__} overrides `step`, which its table would not show; "
+            "set `table_holds = True` on it if the table is still right"
+        )
+
+
 def equivalent_table(env: Any) -> tuple[Table, float] | None:
     """A table and a time limit, if sampling them is known to be the same process as stepping."""
     if not isinstance(env, gym.Env):
         return env if isinstance(env, Table) else env.table(), np.inf
+    if not Numbering.of(env).from_zero:
+        return None
     limit = np.inf
     while isinstance(env, gym.Wrapper):
         if type(env) not in (TimeLimit, OrderEnforcing, PassiveEnvChecker) or _patched(env):
@@ -161,12 +207,18 @@ def equivalent_table(env: Any) -> tuple[Table, float] | None:
     if _patched(env) or env.render_mode == "human" or getattr(env, "fickle_passenger", False):
         return None
     # A subclass that overrides either method may do anything.
-    owners = {next(c for c in type(env).__mro__ if name in vars(c)) for name in ("step", "reset")}
-    known = (CliffWalkingEnv, FrozenLakeEnv, TaxiEnv)
-    if not all(owner in known or "samples_outcomes" in vars(owner) for owner in owners):
+    if not all(_only_samples(_owner(env, name)) for name in ("step", "reset")):
         return None
     table = read_table(env)
     return (table, limit) if np.array_equal(table.allowed, allowed_actions(env)) else None
+
+
+def _owner(env: gym.Env[Any, Any], method: str) -> type:
+    return next(cls for cls in type(env).__mro__ if method in vars(cls))
+
+
+def _only_samples(cls: type) -> bool:
+    return cls in _TOY_TEXT or "samples_outcomes" in vars(cls)
 
 
 def _patched(env: gym.Env[Any, Any]) -> bool:

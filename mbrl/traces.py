@@ -40,7 +40,7 @@ class Traces(NamedTuple):
             index = self.live[k]
             weights[index] += error * self.values[index]
             self.values[index] *= decay
-            if self.values[index] < _FORGOTTEN:
+            if abs(self.values[index]) < _FORGOTTEN:
                 self.values[index] = 0.0
             else:
                 self.live[kept] = index

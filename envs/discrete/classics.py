@@ -114,6 +114,8 @@ class MaximisationBias(TabularEnv):
     """Example 6.7. From state 0, action 1 (right) ends with nothing and action 0 (left) leads to
     state 1, where every action ends with a reward of mean −0.1 and standard deviation 1."""
 
+    table_holds = True  # with the mean rewards
+
     def __init__(self, actions: int = 10) -> None:
         next_state, reward = np.full((3, actions, 1), 2), np.zeros((3, actions, 1))
         next_state[0, 0], reward[1] = 1, -0.1

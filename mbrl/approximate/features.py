@@ -1,4 +1,4 @@
-"""Feature maps (Sutton and Barto 2018, section 9.5). Features are never negative."""
+"""Feature maps (Sutton and Barto 2018, section 9.5)."""
 
 import math
 from typing import NamedTuple, Protocol

@@ -73,5 +73,5 @@ class Linear(History):
         return self.weights[:, indices] @ values
 
     def act(self, observation: ArrayLike) -> int:
-        """The action whose value, or preference, is highest."""
-        return int(self.values(observation).argmax())
+        """The action whose value, or preference, is highest, as the environment takes it."""
+        return self.numbering.first_action + int(self.values(observation).argmax())

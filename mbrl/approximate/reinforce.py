@@ -9,9 +9,9 @@ from mbrl.approximate.features import Features
 from mbrl.approximate.linear import Encoder, Linear
 from mbrl.arrays import Floats, Ints, check_fraction, check_positive
 from mbrl.interaction import Budget, interact
+from mbrl.numbering import count
 from mbrl.randomness import Random
-from mbrl.stepping import Step
-from mbrl.table import count
+from mbrl.stepping import Step, vector_reader
 from mbrl.tabular.exploration import Softmax, softmax
 
 _LONGEST = 100_000  # an episode is learned from in pieces of at most this many steps
@@ -115,4 +115,4 @@ def reinforce(
     def report(learner: Reinforce, history: dict[str, Any]) -> Linear:
         return Linear(**history, features=features, weights=learner.weights.copy())
 
-    return interact(env, build, report, vectors=True, **budget)
+    return interact(env, build, report, read=vector_reader(env.observation_space), **budget)

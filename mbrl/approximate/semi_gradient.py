@@ -10,9 +10,9 @@ from mbrl.approximate.features import Features
 from mbrl.approximate.linear import Encoder, Linear
 from mbrl.arrays import Floats, Ints, check_fraction
 from mbrl.interaction import Budget, interact
+from mbrl.numbering import count
 from mbrl.randomness import Random
-from mbrl.stepping import NO_ACTION, Step
-from mbrl.table import count
+from mbrl.stepping import NO_ACTION, Step, vector_reader
 from mbrl.tabular.exploration import GREEDY, Decay, Policy, check_policy, epsilon_greedy
 from mbrl.traces import Traces
 
@@ -93,7 +93,7 @@ def linear_sarsa(
     def report(learner: LinearSarsa, history: dict[str, Any]) -> Linear:
         return Linear(**history, features=features, weights=learner.weights.copy())
 
-    return interact(env, build, report, vectors=True, **budget)
+    return interact(env, build, report, read=vector_reader(env.observation_space), **budget)
 
 
 def linear_td(

@@ -1,5 +1,8 @@
 """The values of one policy: v = r + γ P v."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
@@ -47,7 +50,7 @@ def evaluate_iteratively(
 
 
 def solve_chain(chain: sparse.csr_array, rewards: Floats, ending: Floats, gamma: float) -> Floats:
-    """Solves by whichever method suits the chain.
+    """Solves by whichever method suits the chain, to the rounding error of each state's own terms.
 
     A factorisation fills in where the chain mixes fast, and that is where Krylov methods are quick.
     """
@@ -58,7 +61,10 @@ def solve_chain(chain: sparse.csr_array, rewards: Floats, ending: Floats, gamma:
         band = np.zeros((2 * width + 1, states))
         band[width + rows - matrix.indices, matrix.indices] = -matrix.data
         band[width] += 1
-        return linalg.solve_banded((width, width), band, rewards, check_finite=False)
+        # Pivoting can mix one huge reward into other states' equations.
+        banded = partial(linalg.solve_banded, (width, width), band, check_finite=False)
+        if (values := _refine(matrix, rewards, banded(rewards), banded)) is not None:
+            return values
     # A grid, whose band is about √S wide, does not fill in much.
     suits_krylov = states > 500 and (width**2 > 4 * states or is_deterministic(matrix))
     if suits_krylov and (values := _krylov(matrix, rewards)) is not None:
@@ -70,20 +76,35 @@ def solve_chain(chain: sparse.csr_array, rewards: Floats, ending: Floats, gamma:
 
 
 def _krylov(matrix: sparse.csr_array, rewards: Floats) -> Floats | None:
-    """Corrects the values for as long as that gains; None if it stalls short of rounding error."""
     if is_deterministic(matrix):
         return estimate(matrix, rewards, 0.0)
     # A random start keeps the method from breaking down on sparse rewards.
     values = abs(rewards).max() * np.random.default_rng(0).random(len(rewards))
-    previous = np.inf
+    return _refine(matrix, rewards, values, partial(estimate, matrix, share=1e-8))
+
+
+def _refine(
+    matrix: sparse.csr_array,
+    rewards: Floats,
+    values: Floats,
+    solve: Callable[[Floats], Floats | None],
+) -> Floats | None:
+    """Corrects the values for as long as that gains; None if it stalls short of rounding error."""
+    previous, floor = np.inf, least_reward(rewards) + abs(rewards)
     while True:
         residual = rewards + matrix @ values - values
+        residual[abs(residual) <= 1e-14 * (floor + matrix @ abs(values))] = 0.0
         size = abs(residual).max()
-        if size <= 1e-14 * abs(values).max():
+        if size == 0:
             return values
-        if not size < previous / 10 or (change := estimate(matrix, residual, 1e-8)) is None:
+        if not size < previous / 10 or (change := solve(residual)) is None:
             return None
         values, previous = values + change, size
+
+
+def least_reward(rewards: Floats) -> float:
+    """The size of the smallest that is not zero, which sets how finely values matter."""
+    return float(abs(rewards[rewards != 0]).min()) if rewards.any() else 0.0
 
 
 def bandwidth(transitions: sparse.csr_array, actions: int = 1) -> int:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mbrl.arrays import check_count, check_fraction, check_positive
-from mbrl.exact.bellman import Bellman
+from mbrl.exact.bellman import Bellman, Follower
 from mbrl.exact.solution import Solution
 from mbrl.exact.solvers import MAX_ITERATIONS
 from mbrl.mdp import MDP
+
+_TIE = 1e-12  # as a share of a value
 
 
 def finite_horizon(mdp: MDP, horizon: int, gamma: float = 1.0) -> Solution:
@@ -18,16 +20,23 @@ def finite_horizon(mdp: MDP, horizon: int, gamma: float = 1.0) -> Solution:
     policy = np.zeros((horizon, mdp.states), dtype=np.int64)
     for time in reversed(range(horizon)):
         values[time] = bellman.apply(values[time + 1], policy[time])[0]
-    return Solution(values, policy, True, horizon)
+    return Solution(values, policy, True, horizon, numbering=mdp.numbering)
 
 
 def receding_horizon(mdp: MDP, horizon: int, gamma: float = 1.0) -> Solution:
-    """The stationary policy that always looks this far ahead, and the values that it sees."""
+    """The stationary policy that always looks this far ahead, and the values that it sees.
+
+    Of actions that tie it takes the one that was best with fewest steps left, since a policy that
+    always has time to spare would never arrive.
+    """
     bellman = Bellman.of(mdp, check_fraction("gamma", gamma))
     values, policy = np.zeros(mdp.states), np.zeros(mdp.states, dtype=np.int64)
+    follower, greedy = Follower(bellman), policy.copy()
     for _ in range(check_count("horizon", horizon)):
-        values = bellman.apply(values, policy)[0]
-    return Solution(values, policy, True, horizon)
+        kept = follower.follow(policy).apply(values, greedy)[0]
+        values = bellman.apply(values, greedy)[0]
+        np.copyto(policy, greedy, where=kept < values - _TIE * abs(values))
+    return Solution(values, policy, True, horizon, numbering=mdp.numbering)
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,8 @@ def average_reward(
     for iteration in range(1, check_count("max_iterations", max_iterations) + 1):
         backed_up, low, high = bellman.apply(values, policy)
         if high - low <= 2 * tol:
-            return AverageSolution(values, policy, True, iteration, (low + high) / 2)
+            gain = (low + high) / 2
+            return AverageSolution(values, policy, True, iteration, gain, numbering=mdp.numbering)
         change = backed_up - values
         values += (change - change[0]) / 2  # half steps, so that periodic chains settle too
     raise ValueError(

@@ -69,7 +69,7 @@ def _iterate(
 ) -> Solution:
     tol, max_iterations = check_positive("tol", tol), check_count("max_iterations", max_iterations)
     if check_fraction("gamma", gamma) == 1:
-        return total_reward(mdp, max_iterations)
+        return total_reward(mdp, tol, max_iterations)
     bellman, reach = Bellman.of(mdp, gamma), gamma / (1 - gamma)
     follower = Follower(bellman)
     values, policy = bellman.best_rewards(), np.zeros(mdp.states, dtype=np.int64)
@@ -82,4 +82,5 @@ def _iterate(
         values = improve(follower, Backup(values, policy, low, high - low, max(goal, rounding)))
     values += reach * (low + high) / 2
     values[mdp.terminal] = 0.0
-    return Solution(values, policy, bool(high - low + rounding <= goal), iteration)
+    converged = bool(high - low + rounding <= goal)
+    return Solution(values, policy, converged, iteration, numbering=mdp.numbering)

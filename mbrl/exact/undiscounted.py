@@ -9,33 +9,44 @@ import numpy as np
 
 from mbrl.arrays import Bools, Ints
 from mbrl.exact.bellman import Bellman, Follower
-from mbrl.exact.evaluation import solve_chain
+from mbrl.exact.evaluation import least_reward, solve_chain
 from mbrl.exact.graph import Predecessors
 from mbrl.exact.solution import Solution
 from mbrl.mdp import MDP
 
-_ROUNDING = 1e-11  # a gain smaller than this, relative to the values, is a tie
+# A gain is a tie if it is this small a share of the terms that make up its own state's value. Where
+# those are so large that the tolerance would suffer, the share falls towards double precision.
+_TIE, _ROUNDING = 1e-11, 2e-15
+_STEPS = 1000  # over which ties may add up and stay within the tolerance
 
 
-def total_reward(mdp: MDP, max_iterations: int) -> Solution:
+def total_reward(mdp: MDP, tol: float, max_iterations: int) -> Solution:
     bellman, states = Bellman.of(mdp, 1.0), np.arange(mdp.states)
     predecessors = Predecessors(mdp)
     # Where the process can idle for ever at no cost, no value is below zero.
     idle = predecessors.closed_within(mdp.allowed & (mdp.rewards == 0))
     policy = _finite_policy(mdp, predecessors, idle)
     follower, greedy = Follower(bellman), policy.copy()
-    for iteration in range(1, max_iterations + 1):
-        values = solve_chain(*follower.equations(policy), mdp.ending[states, policy], 1.0)
-        tie = _ROUNDING * abs(values).max()
-        better = bellman.apply(values, greedy)[0] > values + tie
+    least, tried = least_reward(mdp.rewards), set()
+    while True:
+        chain, rewards = follower.equations(policy)
+        values = solve_chain(chain, rewards, mdp.ending[states, policy], 1.0)
+        gain = bellman.apply(values, greedy)[0] - values
+        size = least + abs(rewards) + chain @ abs(values)
+        tie = np.clip(tol / _STEPS, _ROUNDING * size, _TIE * size)
+        tried.add(hash(policy.tobytes()))
         give_up = idle.any(axis=1) & (values < -tie)
         if give_up.any():
-            policy[give_up] = idle[give_up].argmax(axis=1)
-        elif better.any():
-            policy[better] = greedy[better]
+            improved = np.where(give_up, idle.argmax(axis=1), policy)
         else:
-            return Solution(values, policy, True, iteration)
-    return Solution(values, policy, False, max_iterations)
+            improved = np.where(gain > tie, greedy, policy)
+        # Only rounding error can bring an earlier policy back.
+        settled = hash(improved.tobytes()) in tried
+        if settled or len(tried) == max_iterations:
+            error = max(gain.max(), 4 * np.spacing(abs(values).max()))
+            converged = bool(settled and error <= tol)
+            return Solution(values, policy, converged, len(tried), numbering=mdp.numbering)
+        policy = improved
 
 
 def _finite_policy(mdp: MDP, predecessors: Predecessors, idle: Bools) -> Ints:

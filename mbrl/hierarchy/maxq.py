@@ -21,6 +21,7 @@ from mbrl.stepping import Step
 from mbrl.table import allowed_actions
 from mbrl.tabular.agent import DEFAULT_EXPLORATION, GAMMA, Result
 from mbrl.tabular.exploration import Decay, Policy, check_policy, schedule
+from mbrl.tabular.routes import Routes
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class MaxQ(NamedTuple):
     trail: Ints  # the latest states, in a ring
     counters: Ints  # the depth of the stack, the episodes and the steps
     chances: Floats
+    routes: Routes
 
     def evaluate(self, state: int) -> None:
         """V(task, s) = V(best child, s) + C(task, s, best child), from the actions up."""
@@ -95,6 +97,7 @@ class MaxQ(NamedTuple):
             self.stack[depth, 0] = child
 
     def observe(self, step: Step) -> None:
+        self.routes.note(step)
         self.trail[self.counters[2] % len(self.trail)] = step.state
         self.counters[2] += 1
         self.evaluate(step.next_state)
@@ -129,16 +132,21 @@ class MaxQ(NamedTuple):
             self.private[at] += size * (reward + private - self.private[at])
 
 
-def _greedy(learner: MaxQ, q: Floats, policy: Ints) -> None:
+def _values(learner: MaxQ, q: Floats, through: Floats) -> None:
+    """Fills the root's `q`, and `through` (S, tasks): the value of the best way down to each."""
     root, tasks = len(learner.values) - 1, learner.tasks
-    for state in range(len(policy)):
+    for state in range(len(q)):
         learner.evaluate(state)
         for k in range(q.shape[1]):
             q[state, k] = learner.scores[root, k] if learner.values[root] > -np.inf else 0.0
-        task = root
-        while task >= tasks.actions and learner.values[task] > -np.inf:
-            task = tasks.children[task, learner.best[task]]
-        policy[state] = task if task < tasks.actions else 0
+        through[state, root] = learner.values[root]
+        for task in range(root, tasks.actions - 1, -1):
+            if learner.values[task] > -np.inf:
+                best = learner.scores[task, learner.best[task]]
+                for k, child in enumerate(tasks.children[task]):
+                    value = through[state, task] + (learner.scores[task, k] - best)
+                    if child >= 0:
+                        through[state, child] = max(through[state, child], value)
 
 
 _ALPHA = Decay(1.0, 0.1, half_life=5.0)
@@ -178,11 +186,14 @@ def maxq(
             trail=np.zeros(1024, dtype=np.int64),
             counters=np.zeros(3, dtype=np.int64),
             chances=np.zeros(width),
+            routes=Routes.empty(states, tasks.actions, gamma),
         )
 
     def report(learner: MaxQ, history: dict[str, Any]) -> Result:
-        q, policy = np.zeros((states, len(root.children))), np.zeros(states, dtype=np.int64)
-        compile_for(_greedy, learner, q, policy)(learner, q, policy)
+        q, through = np.zeros((states, len(root.children))), np.full((states, count), -np.inf)
+        compile_for(_values, learner, q, through)(learner, q, through)
+        through[through[:, -1] == -np.inf] = 0.0  # where the root is done, any action will do
+        policy = learner.routes.policy(through[:, : tasks.actions])
         return Result(**history, q=q, policy=policy, updates=int(learner.updates.sum()))
 
     return interact(env, build, report, **budget)

@@ -15,6 +15,7 @@ from mbrl.stepping import NO_ACTION, Step
 from mbrl.table import allowed_actions
 from mbrl.tabular.agent import DEFAULT_EXPLORATION, GAMMA, Agent, Result
 from mbrl.tabular.exploration import Decay, Policy
+from mbrl.tabular.routes import Routes
 
 
 class Option(NamedTuple):
@@ -32,7 +33,9 @@ def subgoal_option(mdp: MDP, region: ArrayLike, goal: ArrayLike) -> Option:
     transitions = mdp.transitions
     arrival = (transitions @ goal.astype(float)).reshape(mdp.rewards.shape)
     inside = MDP(transitions, arrival, allowed=mdp.allowed, terminal=~region | mdp.terminal)
-    return Option(solve(inside, gamma=0.95, tol=1e-12).policy, region)
+    # The discount makes it hurry, and is mild enough for news of the goal to cross the region.
+    gamma = max(0.95, 1 - 10 / max(1, region.sum()))
+    return Option(solve(inside, gamma, tol=1e-9).policy, region)
 
 
 class OptionLearner(NamedTuple):
@@ -44,6 +47,7 @@ class OptionLearner(NamedTuple):
     intra_option: bool
     running: Ints  # the option under way, and where it began
     earned: Floats  # its discounted reward so far, and the discount
+    routes: Routes
 
     def act(self, state: int) -> int:
         if self.running[0] == NO_ACTION:
@@ -53,6 +57,7 @@ class OptionLearner(NamedTuple):
 
     def observe(self, step: Step) -> None:
         agent, option, origin = self.agent, self.running[0], self.running[1]
+        self.routes.note(step)
         self.earned[0] += self.earned[1] * step.reward
         self.earned[1] *= agent.discount(step)
         stops = agent.random.random() < self.terminations[step.next_state, option]
@@ -115,14 +120,15 @@ def learn_with_options(
 
     def build(random: Random) -> OptionLearner:
         agent = Agent.create(policies != NO_ACTION, initial, gamma, alpha, exploration, random)
-        running = np.full(2, NO_ACTION)
+        running, routes = np.full(2, NO_ACTION), Routes.empty(states, actions, gamma)
         return OptionLearner(
-            agent, policies, terminations, bool(intra_option), running, np.zeros(2)
+            agent, policies, terminations, bool(intra_option), running, np.zeros(2), routes
         )
 
     def report(learner: OptionLearner, history: dict[str, Any]) -> Result:
         q, updates = learner.agent.q.copy(), int(learner.agent.updates.sum())
-        policy = policies[np.arange(states), q.argmax(axis=1)]
+        by_action = [np.where(policies == a, q, -np.inf).max(axis=1) for a in range(actions)]
+        policy = learner.routes.policy(np.column_stack(by_action))
         return Result(**history, q=q, policy=policy, updates=updates)
 
     return interact(env, build, report, **budget)

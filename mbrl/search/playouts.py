@@ -72,7 +72,15 @@ class Calling:
         return move
 
 
+def _renumbered(function: Callable[[Any, list[Any]], Any], mdp: MDP) -> Any:
+    """The function speaks the environment's numbers, and the search counts from zero."""
+    states, first = mdp.numbering.every_state(), mdp.numbering.first_action
+    return lambda row, moves: function(states[row], [first + move for move in moves]) - first
+
+
 def policy_of(playout: Any, problem: Any) -> Any:
+    if callable(playout) and isinstance(problem, MDP) and not problem.numbering.from_zero:
+        return Calling(_renumbered(playout, problem))
     if callable(playout):
         return Calling(playout)
     if isinstance(playout, str) and playout in ("light", "heavy"):

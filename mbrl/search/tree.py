@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from mbrl.randomness import Random
+from mbrl.search.ordering import acquire, release
 
 NONE, ROOT = 0, 1
 
@@ -31,7 +32,8 @@ def _inverse_root(n: int) -> float:
 class Tree(NamedTuple):
     """Columns indexed by node. A node stands for a move, and is scored for the player who made it.
 
-    Where chance decides what a move leads to, its children are the outcomes seen so far.
+    Where chance decides what a move leads to, its children are the outcomes seen so far. A new
+    node is linked in by `release` and reached by `acquire`, so no thread sees it half written.
     """
 
     first_child: Any
@@ -60,10 +62,10 @@ class Tree(NamedTuple):
                 k = random.randrange(left)
                 child = self.add(moves[k], child)
                 moves[k] = moves[left - 1]
-            self.first_child[node] = child
+            release(self.first_child, node, child)
 
     def find(self, node: int, label: Any) -> int:
-        child = self.first_child[node]
+        child = acquire(self.first_child, node)
         while child != NONE and self.label[child] != label:
             child = self.sibling[child]
         return child
@@ -72,12 +74,13 @@ class Tree(NamedTuple):
         """The child for this outcome, which is added if it is new and there is room."""
         child = self.find(node, label)
         if child == NONE and self.free[0] < self.free[1]:
-            child = self.first_child[node] = self.add(label, self.first_child[node])
+            child = self.add(label, acquire(self.first_child, node))
+            release(self.first_child, node, child)
         return child
 
     def select(self, node: int, exploration: float, rave: float) -> int:
         """An unvisited child, or else the one with the highest mean + c √(ln N / n)."""
-        child = chosen = self.first_child[node]
+        child = chosen = acquire(self.first_child, node)
         reach = exploration * _root_log(self.visits[node])
         best = -math.inf
         while child != NONE:
@@ -98,7 +101,7 @@ class Tree(NamedTuple):
     def credit_later_moves(
         self, node: int, player: int, played: Any, simulation: int, gain: float
     ) -> None:
-        child = self.first_child[node]
+        child = acquire(self.first_child, node)
         while child != NONE:
             if played[player, self.label[child]] == simulation:
                 self.later_visits[child] += 1
@@ -171,10 +174,10 @@ class Worker(NamedTuple):
         node, depth = ROOT, 0
         tree.visits[ROOT] += 1
         while depth < self.tree_depth:
-            if tree.first_child[node] == NONE:
+            if acquire(tree.first_child, node) == NONE:
                 count = simulator.fill_moves(state, playout.moves)
                 tree.expand(node, playout.moves, count, playout.random)
-                if tree.first_child[node] == NONE:
+                if acquire(tree.first_child, node) == NONE:
                     break
             child, player = tree.select(node, exploration, self.rave), simulator.player(state)
             tree.visits[child] += 1

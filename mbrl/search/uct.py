@@ -67,6 +67,7 @@ class UCT:
         horizon = check_count("horizon", horizon)
         depth = horizon if tree_depth is None else check_count("tree_depth", tree_depth)
         self._problem, self._simulator = problem, simulator_of(problem)
+        self._first = problem.numbering.first_action if isinstance(problem, MDP) else 0
         self._move_to(problem.start() if state is None else state)
 
         policy, generator = policy_of(playout, problem), np.random.default_rng(seed)
@@ -127,9 +128,9 @@ class UCT:
     def moves(self) -> list[Any]:
         """The legal moves in `state`."""
         out: dict[int, Any] = {}
-        if isinstance(self._problem, MDP) and self._problem.terminal[self.state]:
+        if isinstance(self._problem, MDP) and self._problem.terminal[self._state]:
             return []
-        return [out[k] for k in range(self._simulator.fill_moves(self._state, out))]
+        return [self._name(out[k]) for k in range(self._simulator.fill_moves(self._state, out))]
 
     def advance(self, move: Any, next_state: int | None = None) -> None:
         """Makes a move, by either player, and keeps the part of the tree below it.
@@ -141,20 +142,23 @@ class UCT:
         if isinstance(self._problem, MDP) == (next_state is None):
             raise ValueError("give `next_state` for an MDP, and only then")
         self._move_to(self._problem.play(self.state, move) if next_state is None else next_state)
-        roots = []
+        roots, label = [], move - self._first if self._first else move
         for tree in self._forest.distinct():
-            node, outcome = tree.find(ROOT, move), self._simulator.outcome(self._state)
+            node, outcome = tree.find(ROOT, label), self._simulator.outcome(self._state)
             roots.append(tree.find(node, outcome) if outcome else node)
         self._forest.keep_below(roots)
 
     def _move_to(self, state: Any) -> None:
         if isinstance(self._problem, MDP):
-            if state not in range(self._problem.states):
-                raise ValueError(f"{state!r} is not one of the {self._problem.states} states")
-            state = int(state)
+            self._state: Any = self._problem.numbering.row(state)
+        else:
+            plain = isinstance(self._simulator, PlainGame)
+            self._state = self._simulator.enter(state) if plain else state
         self.state = state
-        plain = isinstance(self._simulator, PlainGame)
-        self._state = self._simulator.enter(state) if plain else state
+
+    def _name(self, label: Any) -> Any:
+        """The move with this label in the tree, where an MDP's actions count from zero."""
+        return int(label) + self._first if self._first else label
 
     def _work(self, worker: Worker, share: int, deadline: float, stop: threading.Event) -> int:
         """Simulates in batches of about a millisecond, between which it looks at the clock."""
@@ -172,8 +176,9 @@ class UCT:
         for tree in self._forest.distinct():
             child = tree.first_child[ROOT]
             while child != NONE:
-                visits[tree.label[child]] += int(tree.visits[child])
-                totals[tree.label[child]] += float(tree.total[child])
+                move = self._name(tree.label[child])
+                visits[move] += int(tree.visits[child])
+                totals[move] += float(tree.total[child])
                 child = tree.sibling[child]
         values = {move: totals[move] / count for move, count in visits.items() if count}
         if not values:

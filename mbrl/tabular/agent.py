@@ -13,6 +13,7 @@ from mbrl.randomness import Random
 from mbrl.stepping import NO_ACTION, Step
 from mbrl.table import allowed_actions
 from mbrl.tabular.exploration import Decay, Policy, check_policy, epsilon_greedy, schedule
+from mbrl.tabular.routes import Routes
 
 
 class Agent(NamedTuple):
@@ -122,12 +123,14 @@ class RuleLearner(NamedTuple):
     agent: Agent
     rule: Rule
     potential: Floats
+    routes: Routes
 
     def act(self, state: int) -> int:
         return self.agent.act(state)
 
     def observe(self, step: Step) -> None:
         state, action, reward, next_state, terminated, last = step
+        self.routes.note(step)
         reward += self.agent.discount(step) * self.potential[next_state] - self.potential[state]
         self.rule.update(self.agent, Step(state, action, reward, next_state, terminated, last))
         if last:
@@ -143,6 +146,10 @@ class Result(History):
     @property
     def values(self) -> Floats:
         return self.q.max(axis=1)
+
+    def act(self, state: Any) -> int:
+        """The policy's action. Both it and the state are as the environment has them."""
+        return self.numbering.first_action + int(self.policy[self.numbering.row(state)])
 
 
 class Settings(Budget, total=False):
@@ -183,12 +190,12 @@ def learn(
 
     def build(random: Random) -> RuleLearner:
         agent = Agent.create(allowed, initial, gamma, alpha, exploration, random)
-        return RuleLearner(agent, rule, potential)
+        return RuleLearner(agent, rule, potential, Routes.empty(*allowed.shape, gamma))
 
     def report(learner: RuleLearner, history: dict[str, Any]) -> Result:
         q = check_finite(learner.agent.q, allowed) + potential[:, None]
         updates = int(learner.agent.updates.sum())
-        return Result(**history, q=q, policy=q.argmax(axis=1), updates=updates)
+        return Result(**history, q=q, policy=learner.routes.policy(q), updates=updates)
 
     return interact(env, build, report, **budget)
 

@@ -5,11 +5,13 @@ textbook's update. Under chance it is free of sampling noise, so the default ste
 """
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from mbrl.arrays import Floats, Ints, check_count, check_not_negative
+from mbrl.exact.estimated import action_values, fill_unknown
 from mbrl.stepping import Step
 from mbrl.table import sizes
 from mbrl.tabular.agent import DEFAULT_EXPLORATION, GAMMA, Agent, Result, Settings, learn
@@ -143,7 +145,7 @@ def dyna_q(env: Any, *, planning_steps: int = 10, **settings: Unpack[Settings]) 
 def dyna_q_plus(
     env: Any, *, planning_steps: int = 10, kappa: float = 1e-3, **settings: Unpack[Settings]
 ) -> Result:
-    """Dyna-Q that plans with a bonus κ√τ for a pair last tried τ steps ago; `q` includes it."""
+    """Dyna-Q that plans with a bonus κ√τ for a pair last tried τ steps ago."""
     planner = Planner.empty(env, planning_steps)
     tried_at, now = np.zeros(len(planner.state_of), dtype=np.int64), np.zeros(1, dtype=np.int64)
     return _learn(
@@ -167,4 +169,21 @@ def _learn(env: Any, rule: Any, settings: Settings) -> Result:
     hopeful = BenefitOfDoubt(model, values, gamma, DEFAULT_EXPLORATION, hopes)
     settings.setdefault("exploration", hopeful)
     settings.setdefault("alpha", 1.0)
-    return learn(env, rule, **settings)
+    # Bonuses distort the running values, and at γ = 1 a loop keeps an early overestimate for ever.
+    if not (rule.planner.steps and (gamma == 1 or isinstance(rule, DynaQPlus))):
+        return learn(env, rule, **settings)
+    potential = settings.get("potential")
+    if callback := settings.get("callback"):
+        settings["callback"] = lambda so_far: callback(_solved(so_far, model, gamma, potential))
+    return _solved(learn(env, rule, **settings), model, gamma, potential)
+
+
+def _solved(result: Result, model: Model, gamma: float, potential: Any) -> Result:
+    """The result with the model's optimal values and policy."""
+    continuing, rewards = model.estimate()
+    shape = result.q.shape
+    if potential is not None:  # the model has seen shaped rewards
+        rewards += np.repeat(potential, shape[1]) - gamma * (continuing @ np.asarray(potential))
+    q = action_values(continuing, rewards.reshape(shape), model.tries.reshape(shape) > 0, gamma)
+    q = fill_unknown(q, np.isfinite(result.q))
+    return replace(result, q=q, policy=q.argmax(axis=1))

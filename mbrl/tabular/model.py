@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from mbrl.arrays import Bools, Floats, Ints
 from mbrl.stepping import Step
@@ -118,6 +119,19 @@ class Model(NamedTuple):
             total += self.hits[outcome] * gain
             outcome = self.next_of_pair[outcome]
         return total / self.tries[pair]
+
+    def estimate(self) -> tuple[sparse.csr_array, Floats]:
+        """The transitions (S·A, S) that go on, and the rewards (S·A,), that `target` uses."""
+        pairs, states = len(self.tries), len(self.first_into_state)
+        if self.totals[_CHANCY]:
+            outcome = np.arange(1, self.totals[_OUTCOMES] + 1)
+            pair, reward = self.pair[outcome], self.reward[outcome]
+            chance = self.hits[outcome] / self.tries[pair]
+        else:
+            pair = self.known[: self.known_pairs()]
+            outcome, reward, chance = self.latest[pair], self.latest_reward[pair], 1.0
+        going = chance * ~self.terminated[outcome], (pair, self.next_state[outcome])
+        return sparse.csr_array(going, (pairs, states)), np.bincount(pair, chance * reward, pairs)
 
     def standard_error(self, pair: int, values: Floats, gamma: float) -> float:
         """Of `target`, from not knowing the outcomes' probabilities."""

@@ -1,10 +1,12 @@
 """Monte Carlo control (Sutton and Barto 2018, sections 5.3, 5.4 and 5.7)."""
 
+import copy
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from mbrl.arrays import Floats, Ints
+from mbrl.mdp import MDP
 from mbrl.stepping import Step
 from mbrl.table import equivalent_table, sizes
 from mbrl.tabular.agent import Agent, Result, Settings, learn
@@ -90,7 +92,11 @@ def monte_carlo(
             raise ValueError("exploring starts need an MDP, or an environment that is its table")
         table, limit = known
         live = ~table.terminal()
-        env = table._replace(start=live / live.sum())
+        if isinstance(env, MDP):  # which knows its environment's numbering
+            env = copy.copy(env)
+            env.start = live / live.sum()
+        else:
+            env = table._replace(start=live / live.sum())
         limit = min(limit, settings.get("time_limit") or np.inf)
         settings["time_limit"] = int(limit) if limit < np.inf else 10 * len(live)
         later = settings.get("exploration", GREEDY)

@@ -18,6 +18,7 @@ from mbrl.table import allowed_actions, sizes
 from mbrl.tabular.agent import GAMMA, Agent, Rule, RuleLearner, check_finite
 from mbrl.tabular.eligibility import Eligibility
 from mbrl.tabular.exploration import Decay, Fixed
+from mbrl.tabular.routes import Routes
 from mbrl.tabular.trajectory import WHOLE_EPISODE, Trajectory
 
 V = 0
@@ -43,7 +44,7 @@ class TDLambda(NamedTuple):
     eligibility: Eligibility
 
     def update(self, agent: Agent, step: Step) -> None:
-        self.eligibility.credit(agent, step, V, agent.q[step.next_state, V], True)
+        self.eligibility.credit(agent, step, V, agent.q[step.next_state, V], 1.0)
 
 
 class MonteCarloPrediction(NamedTuple):
@@ -175,7 +176,8 @@ def _predict(
 
     def build(random: Random) -> RuleLearner:
         agent = Agent.create(column, initial, gamma, alpha, Fixed(acting), random)
-        return RuleLearner(agent._replace(chances=np.zeros(actions)), rule, np.zeros(states))
+        agent = agent._replace(chances=np.zeros(actions))
+        return RuleLearner(agent, rule, np.zeros(states), Routes.empty(0, 0, gamma))
 
     def report(learner: RuleLearner, history: dict[str, Any]) -> Prediction:
         return Prediction(**history, values=check_finite(learner.agent.q, column)[:, V].copy())

@@ -12,6 +12,8 @@ from mbrl.arrays import Floats, Ints, check_count, check_fraction, check_positiv
 from mbrl.randomness import Seed
 from mbrl.uncertainty.pomdp import POMDP
 
+_WIDEST = 1e7  # ratio of the largest reward to a small one that pruning can resolve
+
 
 @dataclass(frozen=True)
 class ValueFunction:
@@ -36,6 +38,12 @@ def exact_pomdp(
     The pieces can multiply very fast; more than `max_vectors` of them is an error.
     """
     gamma, vectors = check_fraction("gamma", gamma), np.zeros((1, len(pomdp.start)))
+    paid = abs(pomdp.rewards[pomdp.rewards != 0])
+    if len(paid) and paid.max() > _WIDEST * np.quantile(paid, 0.25, method="lower"):
+        raise ValueError(
+            f"a reward of size {paid.max():g} would drown the others in rounding error when "
+            "pieces are pruned; make it smaller, or try point_based_pomdp"
+        )
 
     def cross_sum(first: Floats, second: Floats) -> Floats:
         sums = (first[:, None] + second[_useful(second, max_vectors)]).reshape(-1, first.shape[1])
@@ -113,7 +121,7 @@ def point_based_pomdp(
         gain = ((plans[best, rows] - vectors) * points).sum(axis=1)
         # Keeping a point's old plan unless the new one is better makes the iteration converge.
         vectors[gain > 0], actions[gain > 0] = plans[best, rows][gain > 0], best[gain > 0]
-        if gain.max() <= max(goal, 4 * np.spacing(abs(vectors).max())):
+        if (gain <= np.maximum(goal, 4 * np.spacing((abs(vectors) * points).sum(axis=1)))).all():
             vectors, first = np.unique(vectors, axis=0, return_index=True)
             return ValueFunction(vectors, actions[first])
 

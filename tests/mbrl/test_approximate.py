@@ -6,6 +6,7 @@ from pytest import approx  # noqa: PT013
 import mbrl
 from envs import discrete
 from experiments.discrete import results
+from mbrl.traces import Traces
 
 CENTRES = [[0, 0], [1, 0], [0, 4]]
 
@@ -50,6 +51,14 @@ def test_td_learns_the_random_walk(features):
         discrete.random_walk(), features, gamma=1, lam=0.5, alpha=0.005, episodes=2500, seed=0
     )
     assert [result.values(s)[0] for s in range(1, 6)] == approx(np.arange(1, 6) / 6, abs=0.06)
+
+
+def test_traces_keep_negative_features():
+    traces, weights = Traces.empty(1, replacing=False), np.zeros(1)
+    traces.mark(0, -1.0)
+    for _ in range(2):
+        traces.apply(weights, 1.0, 0.5)
+    assert weights[0] == -1.5
 
 
 def test_sarsa_climbs_the_mountain():

@@ -174,3 +174,32 @@ def test_average_reward(random_mdp):
     assert best.gain == approx(1e-5 * mbrl.solve(mdp, 1 - 1e-5, 1e-3).values[0], abs=1e-3)
     with pytest.raises(ValueError, match="0 in state 0 and 1 in state 1"):
         mbrl.average_reward(mbrl.reward_process(np.eye(2), [0, 1]), max_iterations=100)
+
+
+@pytest.mark.filterwarnings("ignore:not within the tolerance")
+@pytest.mark.parametrize("huge", [-1e7, -1e12, 1e12, -1e18])
+@pytest.mark.parametrize("kind", ["narrow", "grid", "mixing"])
+def test_one_huge_reward_leaves_the_other_values_right(kind, huge):
+    """State 1 pays it, and nothing leads there."""
+    plain = {
+        "narrow": lambda: read(discrete.Maze("G" + "S" * 40, slip=0.2)),
+        "grid": lambda: read(discrete.Maze("G" + "S" * 11 + ("\n" + "S" * 12) * 11, slip=0.2)),
+        "mixing": lambda: benchmarks.random_mdp(600),
+    }[kind]()
+    detour = np.where(np.arange(plain.states) == 1, 0, np.arange(plain.states))
+    transitions = plain.transitions @ sparse.eye_array(plain.states, format="csr")[detour]
+    rewards = -np.random.default_rng(0).random(plain.rewards.shape)
+    mdp = mbrl.MDP(transitions, rewards, terminal=[0])
+    rewards[1] = huge
+    spoilt, others = mbrl.MDP(transitions, rewards, terminal=[0]), detour > 0
+    expected, solution = mbrl.solve(mdp, 1), mbrl.solve(spoilt, 1)
+    assert solution.values[others] == approx(expected.values[others], abs=1e-6)
+    assert solution.converged == (abs(huge) < 1e9)
+    values = [mbrl.evaluate(m, expected.policy, gamma=0.99)[others] for m in (mdp, spoilt)]
+    assert values[1] == approx(values[0], abs=1e-9)
+
+
+def test_small_gains_count_on_the_way_to_a_huge_reward():
+    mdp = mbrl.MDP(np.eye(3)[[1, 1, 2, 2, 2, 2]], [[1, 2], [-1e12] * 2, [0, 0]], terminal=[2])
+    with pytest.warns(RuntimeWarning, match="not within the tolerance"):
+        assert mbrl.solve(mdp, 1).policy[0] == 1

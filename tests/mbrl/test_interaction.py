@@ -55,9 +55,9 @@ def test_spaces_need_not_start_at_zero():
     walk = discrete.random_walk()
     env = gym.wrappers.TransformObservation(walk, lambda s: s - 9, gym.spaces.Discrete(7, start=-9))
     env = gym.wrappers.TransformAction(env, lambda a: a - 4, gym.spaces.Discrete(2, start=4))
-    assert (
-        mbrl.q_learning(env, episodes=30, seed=0).q == mbrl.q_learning(walk, episodes=30, seed=0).q
-    ).all()
+    shifted, plain = (mbrl.q_learning(e, episodes=30, seed=0) for e in (env, walk))
+    assert (shifted.q == plain.q).all()
+    assert [shifted.act(state - 9) for state in (3, 4, 5)] == [5, 5, 5]
 
 
 def test_a_callback_watches_and_stops_without_changing_the_run(taxi):

@@ -36,7 +36,7 @@ def test_shaping_and_demonstrations_speed_up_a_maze():
     assert steps["Demonstration"] < steps["Q-learning"] / 2
 
 
-@pytest.mark.parametrize(("step_reward", "gamma"), [(0, 0.9), (-1, 0.9), (-1, 1)])
+@pytest.mark.parametrize(("step_reward", "gamma"), [(0, 0.9), (0, 1), (-1, 0.9), (-1, 1)])
 def test_a_teachers_detours_are_not_copied(step_reward, gamma):
     env, moves = discrete.Maze("S..G", step_reward=step_reward), iter([1, 3, 0, 1, 1, 1])
     q = mbrl.q_from_demonstrations(env, mbrl.demonstrate(env, lambda _: next(moves)), gamma)

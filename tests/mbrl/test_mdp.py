@@ -4,6 +4,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from scipy import sparse
 
 import mbrl
@@ -82,3 +83,25 @@ def test_importing_does_not_import_torch():
     subprocess.run(
         [sys.executable, "-c", "import mbrl, sys; sys.exit('torch' in sys.modules)"], check=True
     )
+
+
+def test_a_table_that_is_not_the_process_is_refused(taxi):
+    class Generous(FrozenLakeEnv):
+        def step(self, action):
+            state, reward, *rest = super().step(action)
+            return state, reward + 1, *rest
+
+    patched = gym.make("FrozenLake-v1").unwrapped
+    patched.step = lambda action: (0, 0.0, True, False, {})
+    for env, message in [
+        (gym.make(taxi.spec.id, fickle_passenger=True), "fickle passenger"),
+        (gym.wrappers.TransformReward(taxi, abs), "TransformReward may change.*env.unwrapped"),
+        (gym.wrappers.TimeLimit(gym.wrappers.StickyAction(taxi, 0.2), 9), "StickyAction may"),
+        (Generous(), "Generous overrides `step`"),
+        (patched, "overrides `step`"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            mbrl.MDP.from_gymnasium(env)
+    patched.table_holds = True
+    assert mbrl.MDP.from_gymnasium(patched).states == 16
+    assert mbrl.MDP.from_gymnasium(gym.wrappers.RecordEpisodeStatistics(taxi)).states == 500

@@ -1,12 +1,18 @@
 import functools
+import re
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 
 import mbrl
 from envs.games import connect_four, in_a_row, tic_tac_toe
 from experiments.discrete.matches import score, uct_player
+from mbrl import compiling
+from mbrl.randomness import Random
+from mbrl.search.forest import Forest
+from mbrl.search.tree import ROOT, Tree
 
 GAME = tic_tac_toe()
 
@@ -100,10 +106,27 @@ def test_the_tree_is_kept(game):
 
 
 def test_the_clock_stops_a_search():
-    assert mbrl.UCT(GAME).search(seconds=0).move in range(9)
-    assert (
-        1 <= mbrl.UCT(connect_four(), workers=2).search(10**12, seconds=0.02).simulations < 10**12
-    )
+    assert mbrl.UCT(GAME).search(seconds=0).simulations == 1
+    assert mbrl.UCT(connect_four(), workers=2).search(10**7, seconds=0.02).simulations < 10**6
+
+
+def test_threads_link_and_reach_nodes_in_order():
+    """Plain stores and loads are in order on x86 but not on ARM, so read the compiler's output."""
+
+    def grow(tree, moves, random):
+        tree.expand(ROOT, moves, 2, random)
+        return tree.outcome(tree.select(ROOT, 1.0, 0.0), 5)
+
+    forest = Forest(1, shared=True, compiled=True, max_nodes=10)
+    forest.make_room(5)
+    arguments = forest.trees[0], np.arange(2), Random.seeded(0)
+    for part in (Tree, Random):
+        compiling._expose_methods(part)
+    compiled = numba.njit(grow)
+    assert forest.trees[0].label[compiled(*arguments)] == 5
+    code = compiled.inspect_llvm(compiled.signatures[0])
+    assert len(re.findall(r"store atomic i32 .* release", code)) >= 2
+    assert len(re.findall(r"load atomic i32.* acquire", code)) >= 3
 
 
 def test_a_search_reacts_to_chance():

@@ -70,5 +70,10 @@ def test_bad_input():
         TIGER.update([1, 0], 0, -1)
     with pytest.raises(ValueError, match=r"observations\[0, 0\] must be probabilities"):
         mbrl.POMDP(*tiger(hearing=1.1))
+    transitions, observations, rewards = tiger()
+    with pytest.raises(ValueError, match="would drown the others"):
+        mbrl.exact_pomdp(
+            mbrl.POMDP(transitions, observations, np.where(rewards < -1, -1e12, rewards)), 3
+        )
     with pytest.raises(ValueError, match="over 3 vectors"):
         mbrl.exact_pomdp(TIGER, 5, max_vectors=3)

@@ -27,8 +27,10 @@ def test_learners_on_a_map(tmp_path):
 
 
 def test_a_continuous_environment_is_discretised(tmp_path):
-    result = run("discrete", "CartPole-v1", "--episodes", 3, "--seeds", 1, "--out", tmp_path)
-    assert "q-learning" in result.stdout
+    run("discrete", "CartPole-v1", "--episodes", 3, "--seeds", 1, "--out", tmp_path)
+    curves = pd.read_csv(tmp_path / "curves.csv")
+    assert len(curves) == 2 * 3
+    assert (curves["return"] == curves["length"]).all()  # the cart-pole pays 1 a step
 
 
 def test_unknown_names_list_the_choices():

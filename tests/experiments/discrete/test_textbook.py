@@ -65,4 +65,7 @@ def test_figures_draw(name):
     compute, draw = FIGURES[name]
     ax = Figure().add_subplot()
     draw(ax, compute() if name == "gridworld" else compute(range(2)))
-    assert ax.images if name == "gridworld" else "2 seeds" in ax.get_legend().get_title().get_text()
+    if name == "gridworld":
+        assert ax.images[-1].get_array()[0, 1] == pytest.approx(24.4194, abs=1e-3)
+    else:
+        assert "2 seeds" in ax.get_legend().get_title().get_text()
