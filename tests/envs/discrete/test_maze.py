@@ -69,7 +69,8 @@ def damaged(generator):
     return data
 
 
-def test_a_damaged_file_gives_its_maze_or_says_why(tmp_path, seed=0, files=600):
+@pytest.mark.parametrize(("seed", "files"), [(0, 600)])
+def test_a_damaged_file_gives_its_maze_or_says_why(tmp_path, seed, files):
     generator, path, refusals = random.Random(seed), tmp_path / "map.txt", []
     for _ in range(files):
         path.write_bytes(data := damaged(generator))
