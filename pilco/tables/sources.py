@@ -1,6 +1,9 @@
 """The reader for each kind of file."""
 
 import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -17,6 +20,11 @@ from pilco.tables.rows import Row, from_rows
 from pilco.tables.text import from_text
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, ArrayLike] | pd.DataFrame | np.ndarray
+
+_LOADMAT = """
+import pickle, sys, scipy.io
+pickle.dump(scipy.io.loadmat(sys.argv[1], simplify_cells=True), sys.stdout.buffer)
+"""
 
 
 def read_table(source: Source, layout: Layout) -> Table:
@@ -37,7 +45,9 @@ def _reading(kind: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise ValueError(f"it cannot be read as {kind}: {error!s:.200}") from None
+        raise ValueError(
+            f"it cannot be read as {kind}: {' '.join(str(error).split()):.200}"
+        ) from None
 
 
 def _numpy(file: IO[bytes], layout: Layout) -> Table:
@@ -48,10 +58,12 @@ def _numpy(file: IO[bytes], layout: Layout) -> Table:
 
 
 def _matlab(file: IO[bytes], layout: Layout) -> Table:
-    from scipy.io import loadmat
-
-    with _reading("vectors and matrices that MATLAB saved with -v7"):
-        variables = loadmat(file, simplify_cells=True)
+    """SciPy reads it in a process of its own, because some damaged files crash its reader."""
+    loaded = subprocess.run([sys.executable, "-Pc", _LOADMAT, file.name], capture_output=True)
+    if loaded.returncode:
+        cause = loaded.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "damaged"
+        raise ValueError(f"it cannot be read as what MATLAB saves with -v7: {cause:.200}")
+    variables = pickle.loads(loaded.stdout)
     named = {name: value for name, value in variables.items() if not name.startswith("__")}
     return from_arrays(named, layout, matlab=True)
 

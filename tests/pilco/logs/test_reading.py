@@ -159,6 +159,13 @@ def test_matlab_and_numpy_files_read_like_the_text(tmp_path):
     assert_clean(read_log(tmp_path / "matrix.npy", Columns("0", ["1", "2"], "3"), 0.05))
 
 
+def test_a_matlab_file_that_crashes_scipy_is_refused(tmp_path):
+    savemat(path := tmp_path / "log.mat", {"time": [0.0]})
+    path.write_bytes(path.read_bytes().replace(b"time\x09\x00", b"time\x00\x00"))
+    with pytest.raises(ValueError, match="log.mat: it cannot be read as what MATLAB saves"):
+        read_log(path, COLUMNS, 0.05)
+
+
 def test_a_workbook_reads_like_the_text(tmp_path):
     frame = pd.DataFrame(NUMBERS, columns=NAMES)
     frame["time"] = pd.Timestamp("2025-03-04") + pd.to_timedelta(25 * np.arange(41), "ms")
