@@ -1,7 +1,6 @@
 """What each name of `--algorithm` stands for: keywords of `pilco.learn`, given the task."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from experiments.task import Task
@@ -16,7 +15,6 @@ from pilco import (
     Linearisation,
     MeanOnly,
     ParticlePILCO,
-    SafePILCO,
 )
 
 Recipe = Callable[[Task], dict[str, Any]]
@@ -33,8 +31,7 @@ def _with_gp(**changes: Any) -> Recipe:
 def _safe(task: Task) -> dict[str, Any]:
     if not task.constraints:
         raise ValueError("safe needs a task with constraints, such as cartpole-wall or cars")
-    algorithm = SafePILCO(task.constraints, search=replace(SafePILCO.search, policy=task.policy))
-    return {"algorithm": algorithm, "first_policy": task.safe_controller}
+    return {"algorithm": task.default_algorithm()}
 
 
 def _true_dynamics(task: Task) -> dict[str, Any]:
@@ -51,7 +48,7 @@ ALGORITHMS: dict[str, Recipe] = {
     "deep": lambda task: {"algorithm": DeepPILCO(task.policy)},
     "ensemble": lambda task: {"algorithm": DeepPILCO(task.policy), "model": Ensemble()},
     "safe": _safe,
-    "mpc": lambda task: {"algorithm": MPC(task.constraints), "first_policy": task.safe_controller},
+    "mpc": lambda task: {"algorithm": MPC(task.constraints)},
     # References, which tell an error of the model from one of the search or the propagation.
     "true-dynamics": _true_dynamics,
     "mean-only": _default(propagator=MeanOnly()),

@@ -16,7 +16,7 @@ from experiments.tasks import find_task, from_file
 @dataclass(frozen=True)
 class Job:
     task_name: str
-    algorithm: str = "pilco"
+    algorithm: str | None = None  # Default: safe if the task has constraints, and else pilco.
     model: str | None = None  # file.py:name of a model, or of a class or function that makes one
     seed: int = 0
     trials: int | None = None
@@ -25,13 +25,17 @@ class Job:
     def task(self) -> Task:
         return vary_task(_task(self.task_name), self.settings)
 
+    @property
+    def algorithm_name(self) -> str:
+        return self.algorithm or ("safe" if self.task().constraints else "pilco")
+
     def parts(self) -> dict[str, Any]:
         """The keywords of `Task.learn` that the names stand for."""
-        if self.algorithm not in ALGORITHMS:
+        if self.algorithm_name not in ALGORITHMS:
             names = ", ".join(ALGORITHMS)
             raise ValueError(f"there is no algorithm {self.algorithm!r}; choose from {names}")
         task = self.task()
-        parts = {"trials": self.trials or task.trials} | ALGORITHMS[self.algorithm](task)
+        parts = {"trials": self.trials or task.trials} | ALGORITHMS[self.algorithm_name](task)
         if self.model is not None:
             model = from_file(self.model)
             made = isinstance(model, type) or not hasattr(model, "fit") and callable(model)
@@ -46,7 +50,7 @@ class Job:
         callback: Callable[[pilco.Run], None] | None = None,
     ) -> pilco.Run:
         file, _, name = self.task_name.rpartition(":")
-        notes: dict[str, Any] = {"task": name, "algorithm": self.algorithm}
+        notes: dict[str, Any] = {"task": name, "algorithm": self.algorithm_name}
         if file:
             notes["file"] = Path(file).name
         if self.settings:

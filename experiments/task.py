@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-import torch
 from torch import Tensor
 
 import pilco
 from envs import Plant
-from pilco.coordinates import Coordinates
-from pilco.environment import Controller, control_repeat
-from pilco.gaussian import as_tensor
+from pilco.algorithms.base import gate_of
+from pilco.costs import as_cost
+from pilco.costs.scores import Scores
+from pilco.learning.environment import timing
+from pilco.learning.episodes import Recording
+from pilco.policies import Controller
 
 TEST_EPISODES, PLANNER_TEST_EPISODES = 100, 20
 
@@ -28,8 +30,9 @@ class Outcome(NamedTuple):
     terminated: bool
 
 
-def _each_its_own(controllers: Sequence[Controller], seen: np.ndarray) -> np.ndarray:
-    return np.array([act(row) for act, row in zip(controllers, seen, strict=True)])
+def _outcome(recording: Recording) -> Outcome:
+    total = sum(map(float, recording.rewards))
+    return Outcome(recording.infos, total, recording.ending == "terminated")
 
 
 @dataclass(frozen=True)
@@ -43,64 +46,64 @@ class Task:
     options: dict[str, Any] = field(default_factory=dict)  # more keywords of `pilco.learn`
     policy: type[pilco.Policy] = pilco.RBFPolicy
     test_horizon: int | None = None  # if test episodes are longer than those for learning
-    constraints: Sequence[pilco.Constraint] = ()  # for the algorithms that heed them
-    safe_controller: Controller | None = None  # their first policy
+    constraints: Sequence[pilco.Constraint] = ()  # with any, the default is SafePILCO
+    safe_controller: Controller | None = None  # for the first episode
     unsafe: Callable[[Outcome], bool] | None = None
     plant: Plant | None = None  # for drawing
 
-    def test(
-        self, policy: pilco.Policy | pilco.Planner, seed: int
-    ) -> tuple[list[Outcome], np.ndarray, np.ndarray]:
-        """Fresh episodes, run in step so that the policy acts on all at once.
-
-        Also returns each step's observations and actions, (episodes, steps, entries). An episode
-        that has ended stays where it is.
-        """
-        act: Callable[[np.ndarray], np.ndarray] = policy.act
-        count = TEST_EPISODES
-        if isinstance(policy, pilco.Planner):
-            count = PLANNER_TEST_EPISODES
-            act = partial(_each_its_own, [policy.episode() for _ in range(count)])
-        envs = [self.make_env() for _ in range(count)]
+    def record(self, policy: Any, seed: int) -> list[Recording]:
+        """Fresh episodes of a policy, through the same loop as those that it was learned from."""
+        count = PLANNER_TEST_EPISODES if getattr(policy, "plans", False) else TEST_EPISODES
         # The learner's resets use seeds below 2³¹.
-        seeds = np.random.default_rng(seed).integers(2**31, 2**32, len(envs)).tolist()
-        seen = np.array([env.reset(seed=s)[0] for env, s in zip(envs, seeds, strict=True)], float)
-        outcomes, running, rows = [Outcome([], 0, False) for _ in envs], set(range(len(envs))), []
-        for _ in range(self.test_horizon or self.horizon):
-            actions = act(seen)
-            for i in list(running):
-                action = actions[i].astype(envs[i].action_space.dtype)
-                seen[i], reward, terminated, truncated, info = envs[i].step(action)
-                infos, total, _ = outcomes[i]
-                infos.append(info)
-                outcomes[i] = Outcome(infos, total + float(reward), terminated)
-                if terminated or truncated:
-                    running.remove(i)
-            rows.append((seen.copy(), actions))
-        for env in envs:
-            env.close()
-        observations, acted = (np.stack(each, 1) for each in zip(*rows, strict=True))
-        return outcomes, observations, acted
+        seeds = np.random.default_rng(seed).integers(2**31, 2**32, count).tolist()
+        steps = self.test_horizon or self.horizon
+        with closing(self.make_env()) as env:
+            try:
+                return [Recording().play(env, policy.episode(), steps, each) for each in seeds]
+            finally:
+                env.reset()
 
-    def evaluate(self, policy: pilco.Policy | pilco.Planner, seed: int) -> pilco.Evaluation:
+    def test(self, policy: Any, seed: int) -> tuple[list[Outcome], np.ndarray, np.ndarray]:
+        """The outcomes of fresh episodes, with their observations and actions (episodes, steps,
+        entries). An episode that has ended stays where it is."""
+        recordings, steps = self.record(policy, seed), np.arange(self.test_horizon or self.horizon)
+        seen = [np.take(each.observations[1:], steps, 0, mode="clip") for each in recordings]
+        acted = [np.take(each.actions, steps, 0, mode="clip") for each in recordings]
+        return [*map(_outcome, recordings)], np.array(seen), np.array(acted)
+
+    def evaluate(self, policy: Any, seed: int, repeat: int | None = None) -> pilco.Evaluation:
         """The success rate, and the mean cost over the steps that the learner plans."""
         assert self.succeeded is not None
-        outcomes, *rows = self.test(policy, seed)
-        repeat = control_repeat(self.horizon, self.options.get("repeat"))
-        seen, acted = (as_tensor(each[:, repeat - 1 : self.horizon : repeat]) for each in rows)
-        size = seen.shape[-1]
-        augmented = Coordinates(size, tuple(i % size for i in self.angles)).augment(seen)
-        cost = self.cost if isinstance(self.cost, pilco.Cost) else pilco.FunctionCost(self.cost)
+        with closing(self.make_env()) as env:
+            horizon, repeat = timing(env, self.horizon, repeat or self.options.get("repeat"))
+        recordings = self.record(policy, seed)
+        outcomes = [*map(_outcome, recordings)]
+        episodes = [e for each in recordings if (e := each.episode(repeat)) is not None]
+        angles = [i % len(recordings[0].observations[0]) for i in self.angles]
         return pilco.Evaluation(
-            float(np.mean([self.succeeded(each) for each in outcomes])),
-            cost.at(torch.cat([augmented, acted], -1), acted.shape[-1]).sum(1).mean().item(),
+            float(np.mean([*map(self.succeeded, outcomes)])),
+            float(np.mean(Scores(as_cost(self.cost), episodes, angles, horizon // repeat).totals)),
             None if self.unsafe is None else float(np.mean([*map(self.unsafe, outcomes)])),
         )
 
+    def default_algorithm(self) -> pilco.Algorithm:
+        if not self.constraints:
+            return pilco.PILCO(self.policy)
+        search = replace(pilco.SafePILCO.search, policy=self.policy)
+        return pilco.SafePILCO(self.constraints, search=search)
+
     def learn(self, seed: int = 0, **keywords: Any) -> pilco.Run:
-        """`pilco.learn` on this task. The keywords override the task's."""
-        evaluate = self.succeeded and partial(self.evaluate, seed=seed)
-        settings = {"trials": self.trials, "evaluate": evaluate, **self.options}
-        settings |= {"algorithm": pilco.PILCO(self.policy), "seed": seed, **keywords}
+        """`pilco.learn` on this task. The keywords override the task's.
+
+        The constraints and the safe controller are heeded, unless the keywords choose an
+        algorithm without constraints.
+        """
+        settings = {"trials": self.trials, "algorithm": self.default_algorithm(), **self.options}
+        settings |= {"seed": seed, **keywords}
+        if not self.constraints or gate_of(settings["algorithm"]):
+            settings.setdefault("first_policy", self.safe_controller)
+        if self.succeeded is not None:
+            test = partial(self.evaluate, seed=seed, repeat=settings.get("repeat"))
+            settings.setdefault("evaluate", test)
         with closing(self.make_env()) as env:
             return pilco.learn(env, self.cost, self.angles, self.horizon, **settings)

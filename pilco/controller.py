@@ -2,8 +2,8 @@
 
 With the policy's JSON file open:
 
-    act = controller(json.load(file))
-    action = act(observation)
+    act = controller(json.load(file))  # afresh for each episode, since it may have a memory
+    action = act(observation)          # once a control step
 """
 
 from __future__ import annotations
@@ -15,30 +15,50 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Map = Callable[[np.ndarray], np.ndarray]
+Act = Callable[[ArrayLike], NDArray[np.float64]]
 
 
-def controller(policy: dict[str, Any]) -> Callable[[ArrayLike], NDArray[np.float64]]:
-    """The map from observations (..., size) to actions (..., actions)."""
-    if policy.get("kind") not in _KINDS:
+def controller(policy: dict[str, Any]) -> Act:
+    """The map from observations (..., size) to actions (..., actions), for one episode."""
+    kind, *extras = str(policy.get("kind")).split("+")
+    if kind not in _KINDS or not {"fallback", "memory"}.issuperset(extras):
         raise ValueError(f"this file runs the kinds {', '.join(_KINDS)}, not {policy.get('kind')}")
-    unsquashed = _KINDS[policy["kind"]](policy)
+    learned = _KINDS[kind](policy)
+    unsquashed = _with_fallback(learned, policy) if "fallback" in extras else learned
     low, high, origin, scale = _arrays(policy, "low", "high", "origin", "scale")
     middle, reach = (high + low) / 2, (high - low) / 2
-    angles = np.array(policy["angles"], int)
-    size = len(origin) - len(angles)
+
+    def law(encoded: NDArray[np.float64]) -> NDArray[np.float64]:
+        sine = np.sin(unsquashed((encoded - origin) / scale))
+        return middle + reach * sine * (1.5 - 0.5 * sine * sine)  # (9 sin a + sin 3a) / 8
+
+    return feedback(policy, law)
+
+
+def feedback(policy: dict[str, Any], law: Map) -> Act:
+    """A controller that estimates the encoded state, applies the law, and keeps to the limits.
+
+    The state is the observation with each angle as its sine and cosine, then the earlier actions.
+    """
+    low, high = _arrays(policy, "low", "high")
+    angles, earlier = np.array(policy["angles"], int), np.zeros(policy.get("delay", 0) * len(low))
+    size = len(policy["origin"]) - len(angles) - len(earlier)
     plain = np.setdiff1d(np.arange(size), angles)
     reads, phases = np.append(plain, angles.repeat(2)), np.tile([0, np.pi / 2], len(angles))
 
     def act(observation: ArrayLike) -> NDArray[np.float64]:
         x = np.asarray(observation, float)
-        if x.shape[-1:] != (size,) or not np.isfinite(x).all():
-            raise ValueError(f"the policy needs {size} finite numbers, not {x}")
+        if x.shape[-1:] != (size,) or not np.isfinite(x).all() or np.ma.is_masked(observation):
+            raise ValueError(f"the policy needs {size} finite numbers, not {observation}")
         x = x.take(reads, -1)
         waves = x[..., len(plain) :]
         np.sin(waves + phases, out=waves)
-        sine = np.sin(unsquashed((x - origin) / scale))
-        squashed = sine * (1.5 - 0.5 * sine * sine)  # (9 sin a + sin 3a) / 8
-        return np.minimum(np.maximum(middle + reach * squashed, low), high)
+        if len(earlier):
+            x = np.concatenate([x, earlier])
+        action = np.minimum(np.maximum(law(x), low), high)
+        if len(earlier):
+            earlier[:] = np.concatenate([action, earlier[: -len(low)]])
+        return action
 
     return act
 
@@ -64,9 +84,4 @@ def _with_fallback(learned: Map, policy: dict[str, Any]) -> Map:
     return lambda x: learned(x) + x @ gains + bias
 
 
-_KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {
-    "linear": _linear,
-    "rbf": _rbf,
-    "linear+fallback": lambda policy: _with_fallback(_linear(policy), policy),
-    "rbf+fallback": lambda policy: _with_fallback(_rbf(policy), policy),
-}
+_KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {"linear": _linear, "rbf": _rbf}

@@ -1,30 +1,32 @@
 """Observations, states and the encodings of angles.
 
 An *observation* is what the plant reports. The *state* is the same, except that each (cos, sin)
-pair is replaced by its angle. The *augmented* observation is followed by the sine and cosine of
-each declared angle; costs read it. The *encoded* one is that without the raw angles; policies
-and models read it.
+pair is replaced by its angle, and that earlier actions follow if the plant has a delay.
+The *augmented* observation is followed by the sine and cosine of each declared angle; costs read
+it. The *encoded* state is that without the raw angles, then the earlier actions; policies and
+models read it.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import torch
 from torch import Tensor
 
-from pilco.circuit import Circuit, Wires
-from pilco.gaussian import as_tensor
-from pilco.stages import Sines
-
 TURN = 2.2 * math.pi  # the range of a wrapped angle, with room for noise
 
 
-def wrap(angle: Tensor) -> Tensor:
-    return torch.remainder(angle + math.pi, 2 * math.pi) - math.pi
+def wrap(angle: Tensor, low: float = -math.pi) -> Tensor:
+    """The same angle within the turn that begins at `low`."""
+    return torch.remainder(angle - low, 2 * math.pi) + low
+
+
+def gathered(angles: Tensor) -> Tensor:
+    """Angles (n, ...) within half a turn of their circular mean, on the turn where most lie."""
+    middle = torch.atan2(angles.sin().mean(0), angles.cos().mean(0))
+    usual = angles.median(0).values
+    middle = usual + wrap(middle - usual)
+    return middle + wrap(angles - middle)
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,9 @@ class Coordinates:
     angles: tuple[int, ...] = ()  # entries of the observation that are in radians
     circles: tuple[tuple[int, int], ...] = ()  # pairs of entries that are a cosine and its sine
 
-    @classmethod
-    def detect(cls, observations: Tensor, angles: Sequence[int]) -> Coordinates:
-        """Find the pairs of entries that move along the unit circle without leaving it."""
-        size, circles = observations.shape[1], list[tuple[int, int]]()
-        for pair in combinations(sorted(set(range(size)) - set(angles)), 2):
-            points = observations[:, pair]
-            off = (points.norm(dim=1) - 1).square().mean().sqrt()
-            free = not any(set(pair) & set(other) for other in circles)
-            if free and off < 0.05 and off < 0.2 * points.std(0, correction=0).min():
-                circles.append(pair)
-        return cls(size, tuple(angles), tuple(circles))
-
     @property
     def kept(self) -> list[int]:
-        """The entry of the observation behind each entry of the state."""
+        """The entry of the observation behind each of the plant's entries of the state."""
         return [i for i in range(self.size) if all(i != sine for _, sine in self.circles)]
 
     @property
@@ -57,47 +47,39 @@ class Coordinates:
 
     @property
     def encoded(self) -> list[int]:
-        """The entries of the augmented observation that make up the encoded one."""
+        """The entries of the augmented observation with which the encoded state begins."""
         return [i for i in range(self.size + 2 * len(self.angles)) if i not in self.angles]
 
     @property
     def waves(self) -> tuple[tuple[int, int], ...]:
-        """Where the sine and cosine of each of `turning` are in the encoded observation."""
+        """Where the sine and cosine of each of `turning` are in the encoded state."""
         declared = [(self.size + 2 * k, self.size + 2 * k + 1) for k in range(len(self.angles))]
         pairs = declared + [(sin, cos) for cos, sin in self.circles]
         return tuple((self.encoded.index(sin), self.encoded.index(cos)) for sin, cos in pairs)
 
-    def mirror(self, inputs: int) -> Tensor:
-        """The signs that a model's inputs take on when state and action are negated."""
-        signs = -torch.ones(inputs, dtype=torch.float64)
-        signs[[cos for _, cos in self.waves]] = 1
-        return signs
-
     def states(self, observations: Tensor) -> Tensor:
+        """From observations (..., size) to the plant's entries of the state (..., kept)."""
         states = observations.clone()
         for cos, sin in self.circles:
             states[..., cos] = torch.atan2(observations[..., sin], observations[..., cos])
         return states[..., self.kept]
 
+    def sources(self) -> list[int]:
+        """Where each entry of the augmented observation is among the plant's entries of the
+        state, followed by the sine and cosine of each of `turning`."""
+        kept, declared = len(self.kept), 2 * len(self.angles)
+        places = {entry: k for k, entry in enumerate(self.kept)}
+        for k, (cos, sin) in enumerate(self.circles):
+            places[sin], places[cos] = kept + declared + 2 * k, kept + declared + 2 * k + 1
+        return [places[i] for i in range(self.size)] + list(range(kept, kept + declared))
+
     def augment(self, states: Tensor) -> Tensor:
-        circuit = Circuit(states.shape[-1])
-        (augmented,) = self.wire(circuit, circuit.inputs)
-        return circuit.means(states)[..., augmented]
+        """From states (..., state) to augmented observations (..., size + 2 × angles)."""
+        angles = states[..., self.turning]
+        waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
+        return torch.cat([states[..., : len(self.kept)], waves], -1)[..., self.sources()]
 
     def encode(self, states: Tensor) -> Tensor:
-        return self.augment(states)[..., self.encoded]
-
-    def wire(self, circuit: Circuit, *states: Wires) -> list[Wires]:
-        """The augmented observation of each state, from one stage so that their joint is exact."""
-        turning = self.turning
-        reads = [state[i] for state in states for i in turning for _ in "sc"]
-        phase = as_tensor([0, math.pi / 2] * (len(reads) // 2))
-        waves = iter(circuit.add(Sines(torch.ones_like(phase), phase), reads))
-        augmented = []
-        for state in states:
-            entries = dict(zip(self.kept, state, strict=True))
-            declared = [next(waves) for _ in range(2 * len(self.angles))]
-            for cos, sin in self.circles:
-                entries[sin], entries[cos] = next(waves), next(waves)
-            augmented.append([entries[i] for i in range(self.size)] + declared)
-        return augmented
+        """From states (..., state) to what policies and models read."""
+        earlier_actions = states[..., len(self.kept) :]
+        return torch.cat([self.augment(states)[..., self.encoded], earlier_actions], -1)

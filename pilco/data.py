@@ -1,25 +1,51 @@
 """Episodes, and the transitions that a model is fitted to."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from pilco.coordinates import TURN, Coordinates, wrap
 from pilco.gaussian import Numbers, as_tensor
 
+Ending = Literal["terminated", "truncated", "interrupted"]
+
 
 class Episode:
-    """Observations (steps + 1, size) and the actions (steps, actions) held between them."""
+    """Observations (steps + 1, size) and the actions (steps, actions) held between them.
 
-    def __init__(self, observations: Numbers, actions: Numbers) -> None:
-        self.observations = as_tensor(observations).detach().clone()
-        self.actions = as_tensor(actions).detach().clone()
+    Args:
+        ending: Why it stopped early, if that is known: the environment terminated or truncated
+            it, or an error interrupted it.
+        between: The observations (n, size) that were made while an action was being held.
+        unfinished: The action (actions,) that was cut short, if the episode ended while it was
+            held. The last of `between` is then the final observation. No model learns that step.
+        plant_steps: How often the plant itself stepped, which wrappers may hide.
+    """
+
+    def __init__(
+        self,
+        observations: Numbers,
+        actions: Numbers,
+        *,
+        ending: Ending | None = None,
+        between: Numbers | None = None,
+        unfinished: Numbers | None = None,
+        plant_steps: int | None = None,
+    ) -> None:
+        self.observations, self.actions = _own(observations), _own(actions)
+        self.ending, self.plant_steps = ending, plant_steps
+        self.between = self.observations[:0] if between is None else _own(between)
+        self.unfinished = None if unfinished is None else _own(unfinished)
         if self.actions.ndim == 1:
             self.actions = self.actions[:, None]
         seen, acted = tuple(self.observations.shape), tuple(self.actions.shape)
-        if len(seen) != 2 or len(acted) != 2 or seen[0] != acted[0] + 1 or not acted[0]:
+        shaped = len(seen) == len(acted) == 2 and seen[0] == acted[0] + 1
+        if not shaped or (not acted[0] and unfinished is None):
             raise ValueError(
                 "an episode needs observations of shape (steps + 1, size) and actions of shape "
                 f"(steps, actions), with at least one step, not {seen} and {acted}"
@@ -31,25 +57,48 @@ class Episode:
     def __len__(self) -> int:
         return len(self.actions)
 
+    def outcomes(self) -> tuple[Tensor, Tensor]:
+        """Where each action led (n, size), and the actions (n, actions), an unfinished one too."""
+        if self.unfinished is None:
+            return self.observations[1:], self.actions
+        observations = torch.cat([self.observations[1:], self.between[-1:]])
+        return observations, torch.cat([self.actions, self.unfinished[None]])
+
+    def repeats(self, other: Episode) -> bool:
+        """Whether the two hold the same steps."""
+        return self.observations.equal(other.observations) and self.actions.equal(other.actions)
+
+
+def _own(numbers: Numbers) -> Tensor:
+    return as_tensor(numbers).detach().clone()
+
 
 class Transitions(NamedTuple):
-    inputs: Tensor  # (n, encoded observation + action)
-    changes: Tensor  # (n, state)
+    inputs: Tensor  # (n, encoded state + action)
+    changes: Tensor  # (n, the plant's entries of the state)
     states: Tensor  # (n, state): where each transition began
 
 
-def transitions(episodes: Sequence[Episode], coordinates: Coordinates) -> Transitions:
-    """Every step of every episode. None spans two episodes, or the jump of a wrapped angle."""
-    before = coordinates.states(torch.cat([each.observations[:-1] for each in episodes]))
-    after = coordinates.states(torch.cat([each.observations[1:] for each in episodes]))
-    changes = after - before
-    for i in coordinates.turning:
-        # An angle that covers more than one turn is not wrapped, and may truly move by over π.
-        visited = torch.cat([before[:, i], after[:, i]])
-        if visited.max() - visited.min() < TURN:
-            changes[:, i] = wrap(changes[:, i])
-    actions = torch.cat([each.actions for each in episodes])
-    return Transitions(torch.cat([coordinates.encode(before), actions], 1), changes, before)
+def transitions(
+    episodes: Sequence[Episode], coordinates: Coordinates, delay: int = 0
+) -> Transitions:
+    """Every step of every episode. None spans two episodes, or the jump of a wrapped angle.
+
+    Each state ends with the `delay` actions before it, latest first. Before an episode they are 0.
+    """
+    states, changes = [], []
+    for episode in episodes:
+        visited, steps = coordinates.states(episode.observations), len(episode)
+        earlier = [pad(episode.actions, (0, 0, lag, 0))[:steps] for lag in range(1, delay + 1)]
+        states.append(torch.cat([visited[:-1], *earlier], 1))
+        changes.append(visited.diff(dim=0))
+        for i in coordinates.turning:
+            # An angle that covers more than one turn is not wrapped, and may truly move by over π.
+            if visited[:, i].max() - visited[:, i].min() < TURN:
+                changes[-1][:, i] = wrap(changes[-1][:, i])
+    before, actions = torch.cat(states), torch.cat([each.actions for each in episodes])
+    inputs = torch.cat([coordinates.encode(before), actions], 1)
+    return Transitions(inputs, torch.cat(changes), before)
 
 
 def spread(values: Tensor) -> Tensor:

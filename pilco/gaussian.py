@@ -17,6 +17,8 @@ def as_tensor(numbers: Numbers) -> Tensor:
     """Numbers in float64, whatever the process's default dtype is."""
     if isinstance(numbers, Tensor):
         return numbers.double()
+    if np.ma.is_masked(numbers):
+        raise ValueError("the array has masked entries; remove or fill them")
     return torch.from_numpy(np.array(numbers, dtype=np.float64))
 
 

@@ -13,9 +13,11 @@ import pilco
 from envs import PLANTS
 from experiments.job import Job
 from experiments.tasks import TASKS
-from pilco.environment import pose, run_episode
-from pilco.situation import Situation
-from pilco.storage import Writer
+from pilco.learning.environment import pose
+from pilco.learning.episodes import Recording
+from pilco.policies import Controller
+from pilco.runs.storage import Writer
+from pilco.search.situation import Situation
 
 TASK = TASKS["cartpole"]
 SHORT = {"algorithm.evaluations": 1, "algorithm.starts": 1}
@@ -23,22 +25,25 @@ LOG_FLAGS = "--time t --state x,v,omega,theta --angle theta --action force --ste
 
 
 def problem(horizon: int = TASK.horizon) -> pilco.Problem:
-    start, rng = TASK.options["start"], np.random.default_rng(0)
-    return pose(TASK.make_env(), TASK.cost, TASK.angles, horizon, 1, start, None, rng)
+    return pose(TASK.make_env(), TASK.cost, TASK.angles, horizon, TASK.options["start"], repeat=1)
 
 
-def episodes(transitions: int) -> list[pilco.Episode]:
-    env, rng = TASK.make_env(), np.random.default_rng(0)
+def episode(act: Controller, seed: int, steps: int = TASK.horizon) -> pilco.Episode:
+    played = Recording().play(TASK.make_env(), act, steps, seed).episode(repeat=1)
+    assert played is not None
+    return played
+
+
+def episodes(transitions: int, seed: int = 0) -> list[pilco.Episode]:
+    """Random ones."""
+    rng = np.random.default_rng(seed)
     lengths = [min(TASK.horizon, left) for left in range(transitions, 0, -TASK.horizon)]
-    return [
-        run_episode(env, lambda _: rng.uniform(-10, 10), problem(length), seed)
-        for seed, length in enumerate(lengths)
-    ]
+    return [episode(lambda _: rng.uniform(-10, 10), seed + k, n) for k, n in enumerate(lengths)]
 
 
 def situation(model: pilco.Model, data: list[pilco.Episode]) -> Situation:
     """This fits the model."""
-    return Situation.after(pilco.Run({}, {}, data), problem(), model, 1, "cpu")
+    return replace(Situation.fitted(problem(), model, data), threads=1)
 
 
 def log(rows: int, length: int = 200) -> pd.DataFrame:
@@ -63,7 +68,10 @@ def with_clock(table: pd.DataFrame) -> pd.DataFrame:
 def save_run(folder: Path, trials: int, seed: int = 0) -> None:
     """Save copies of one trial, with the settings `SHORT`, as a run."""
     run = _one_trial()
-    copies = [replace(run.trials[0], episodes=k, steps=40 * k) for k in range(1, trials + 1)]
+    copies = [
+        replace(run.trials[0], episodes=k, steps=40 * k, experience=4.0 * k)
+        for k in range(1, trials + 1)
+    ]
     settings = run.settings | {"seed": seed}
     with closing(Writer(folder)) as writer:
         writer.save(pilco.Run(settings, run.versions, trials * run.episodes, copies))

@@ -10,9 +10,10 @@ from torch import Tensor
 
 import pilco
 from experiments.benchmarks import cartpole
-from pilco.lbfgs import value_and_gradient
-from pilco.objective import Objective
-from pilco.threads import one_blas_thread
+from pilco.search.objective import Objective
+from pilco.search.proposing import frame_for
+from pilco.utils.lbfgs import value_and_gradient
+from pilco.utils.threads import one_blas_thread
 
 CASES: list[tuple[str, int, pilco.MomentMatching | pilco.Particles]] = [
     *(("Moment matching", points, pilco.MomentMatching()) for points in (160, 1000, 2000)),
@@ -41,7 +42,9 @@ def measure(device: str) -> Iterator[str]:
             model = pilco.GP(tolerance=None, symmetry=False)
             situation = cartpole.situation(model, cartpole.episodes(points))
             world, rng = situation.world, np.random.default_rng(0)
-            policy = pilco.RBFPolicy.fresh(situation.frame(), situation.data.inputs[:40, :-1], rng)
+            policy = pilco.RBFPolicy.fresh(
+                frame_for(situation), situation.data.inputs[:40, :-1], rng
+            )
             here = Objective(world, situation.problem.cost, situation.problem.horizon, propagator)
             there = replace(here, world=world.on(device))
             (ours, wanted), (theirs, found) = (_timed(each, policy) for each in (here, there))

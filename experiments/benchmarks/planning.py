@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 import pilco
 from experiments.benchmarks import cartpole
-from pilco.environment import Controller, run_episode
-from pilco.threads import one_blas_thread
+from pilco.policies import Controller
+from pilco.utils.threads import one_blas_thread
 
 
 def _step_times(act: Controller) -> list[float]:
@@ -21,7 +21,7 @@ def _step_times(act: Controller) -> list[float]:
         times.append(time.perf_counter() - began)
         return action
 
-    run_episode(cartpole.TASK.make_env(), timed, cartpole.problem(), seed=0)
+    cartpole.episode(timed, seed=0)
     return times
 
 
@@ -32,7 +32,6 @@ def measure(runs: Sequence[pilco.Run]) -> Iterator[str]:
         for run in runs:
             if run.settings["notes"] != {"task": "cartpole", "algorithm": "mpc"}:
                 raise ValueError(f"this times mpc on cartpole, not {run.settings['notes']}")
-            assert isinstance(run.policy, pilco.Planner)
             learning = pilco.MPC().controller(cartpole.situation(pilco.GP(), run.episodes))
             times["Testing"].append(_step_times(run.policy.episode()))
             times["Learning"].append(_step_times(learning))

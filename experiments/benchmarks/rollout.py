@@ -9,15 +9,15 @@ from typing import Any
 import torch
 
 from pilco import Gaussian, MomentMatching, SaturatingCost
-from pilco.coordinates import Coordinates
 from pilco.gaussian import as_tensor
-from pilco.lbfgs import value_and_gradient
 from pilco.models import Hyperparameters, Posterior
-from pilco.models.posterior import exact, fitc
-from pilco.objective import Objective
+from pilco.models.gp.posterior import exact, fitc
 from pilco.policies import POLICIES, Frame, Policy
-from pilco.threads import one_blas_thread
-from pilco.world import World
+from pilco.prediction.world import World
+from pilco.search.objective import Objective
+from pilco.structure import Structure
+from pilco.utils.lbfgs import value_and_gradient
+from pilco.utils.threads import one_blas_thread
 
 
 def _posterior(gp: dict[str, Any]) -> Posterior:
@@ -34,8 +34,11 @@ def _posterior(gp: dict[str, Any]) -> Posterior:
 
 def read_case(case: dict[str, Any], compiled: bool = True) -> tuple[Objective, Policy]:
     start = Gaussian([case["initial_mean"]], [case["initial_cov"]])
-    coordinates = Coordinates(start.size, tuple(case["angles"]))
-    world = World(coordinates, _posterior(case["dynamics"]), start)
+    structure = Structure(angles=tuple(case["angles"]), size=start.size)
+    world, coordinates = (
+        World(structure, _posterior(case["dynamics"]), start),
+        structure.coordinates,
+    )
     limit, ones = as_tensor(case["max_action"]), as_tensor([1] * len(coordinates.encoded))
     frame = Frame(coordinates.angles, -limit, limit, torch.zeros_like(ones), ones)
     parameters = {key: as_tensor(value) for key, value in case["policy"].items() if key != "kind"}

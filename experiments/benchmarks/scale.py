@@ -10,10 +10,10 @@ import torch
 
 import pilco
 from experiments.benchmarks import cartpole
-from pilco.lbfgs import value_and_gradient
-from pilco.objective import Objective
-from pilco.situation import Situation
-from pilco.threads import one_blas_thread
+from pilco.search.objective import Objective
+from pilco.search.situation import Situation
+from pilco.utils.lbfgs import value_and_gradient
+from pilco.utils.threads import one_blas_thread
 
 
 def _fitted(model: pilco.GP, transitions: int) -> tuple[Situation, float]:

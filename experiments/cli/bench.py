@@ -42,7 +42,7 @@ def scale() -> None:
 def device(name: Annotated[str, Argument(help="A device of PyTorch's.")] = "cuda") -> None:
     """Time rollouts on a GPU beside the processor."""
     from experiments.benchmarks.device import measure
-    from pilco.learner import check_device
+    from pilco.learning.learner import check_device
 
     for line in measure(check_device(name)):
         print(line, flush=True)

@@ -1,5 +1,6 @@
 """Runs and logs in words."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pilco import Log, Run
@@ -19,6 +20,10 @@ def log_line(path: Path, log: Log) -> str:
     if log.repeated:
         parts.append(f"dropped {counted(log.repeated, 'row')} with a repeated time")
     return "; ".join(parts)
+
+
+def plant_line(run: Run, names: Sequence[str] = ()) -> str:
+    return f"The plant: {run.structure.describe(names)}."
 
 
 def trial_line(run: Run, index: int) -> str:

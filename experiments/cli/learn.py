@@ -14,12 +14,18 @@ TaskName = Annotated[
         "lists them all), or your own Task as file.py:name.",
     ),
 ]
-AlgorithmName = Annotated[str, Option(help="pilco, classic, or another that a wrong name lists.")]
+AlgorithmName = Annotated[
+    str | None,
+    Option(
+        help="pilco, classic, or another that a wrong name lists.",
+        show_default="pilco, or safe if the task has constraints",
+    ),
+]
 
 
 def learn(
     task: TaskName,
-    algorithm: AlgorithmName = "pilco",
+    algorithm: AlgorithmName = None,
     model: ModelName = None,
     seed: Annotated[int, Option(min=0)] = 0,
     trials: Trials = None,
@@ -30,7 +36,7 @@ def learn(
 ) -> None:
     """Learn a policy for a task, and draw its learning curve and an episode."""
     with importing():
-        from experiments.cli.display import trial_line, verdict
+        from experiments.cli.display import plant_line, trial_line, verdict
         from experiments.cli.terminal import console, progress
         from experiments.job import Job
         from experiments.plots.pictures import save_pictures
@@ -39,7 +45,7 @@ def learn(
     if resume and out is None:
         raise ValueError("--resume needs the run's folder as --out")
     job = Job(task, algorithm, model, seed, trials)
-    total = trials or job.task().trials
+    total, algorithm = trials or job.task().trials, job.algorithm_name
     out = out or new_folder(f"{task.rpartition(':')[2]}-{algorithm}")
     shown = 0
 
@@ -56,5 +62,6 @@ def learn(
         learned_now = shown > 0
         show(run)
         pictures = save_pictures(job.task(), run, out, redraw=learned_now)
+    console.print(plant_line(run))
     console.print(verdict(run))
     console.print("Pictures:", ", ".join(map(str, pictures)))

@@ -21,7 +21,7 @@ def next_policy(
 ) -> None:
     """Take in a rig's new logs, learn from all so far, and export the policy to try next."""
     with importing():
-        from experiments.cli.display import counted, log_line, trial_line
+        from experiments.cli.display import counted, log_line, plant_line, trial_line
         from experiments.cli.terminal import console, progress
         from experiments.rig.intake import LEDGER, take_in
         from experiments.rig.task import RigTask
@@ -42,6 +42,7 @@ def next_policy(
             learner.ask()
         for index in range(len(learner.run.trials)):
             console.print(trial_line(learner.run, index))
+        console.print(plant_line(learner.run, rig.columns.observation))
         _export(learner.run, out, out)
 
 

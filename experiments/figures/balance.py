@@ -55,9 +55,8 @@ class _Lookup(NamedTuple):
     env: Discretize
     policy: tuple[int, ...]
 
-    def act(self, observations: Array) -> Array:
-        cells = map(self.env.observation, observations)
-        return np.array([self.env.actions[self.policy[cell]] for cell in cells])
+    def episode(self) -> Callable[[Array], Array]:
+        return lambda seen: self.env.actions[self.policy[self.env.observation(seen)]]
 
 
 def _curve(contender: Contender, seed: int, checkpoints: Sequence[float]) -> dict[float, float]:
@@ -70,7 +69,7 @@ def _curve(contender: Contender, seed: int, checkpoints: Sequence[float]) -> dic
 
     @cache
     def success(policy: tuple[int, ...]) -> float:
-        outcomes, *_ = TASK.test(_Lookup(env, policy), seed)  # type: ignore[arg-type]
+        outcomes, *_ = TASK.test(_Lookup(env, policy), seed)
         assert TASK.succeeded is not None
         return float(np.mean([*map(TASK.succeeded, outcomes)]))
 

@@ -11,7 +11,7 @@ from scipy import stats
 from pilco import Gaussian, SaturatingCost
 from pilco.gaussian import as_tensor
 from pilco.models import Hyperparameters, Posterior
-from pilco.models.posterior import exact
+from pilco.models.gp.posterior import exact
 from pilco.policies import Frame
 
 KERNEL = Hyperparameters(as_tensor([1.0]), signal_sd=1.0, noise_sd=0.05)

@@ -21,7 +21,7 @@ from experiments.tasks import TASKS
 from pilco import Cost, Run, load
 from pilco.coordinates import Coordinates
 from pilco.gaussian import as_tensor
-from pilco.storage import MANIFEST
+from pilco.runs.manifest import MANIFEST
 
 log = logging.getLogger(__name__)
 

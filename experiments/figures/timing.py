@@ -10,16 +10,17 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from experiments.benchmarks import cartpole
 from experiments.figures import torchrl_peer
 from experiments.tasks import TASKS
 from pilco import GP, Gaussian, MomentMatching, Policy, Problem, RBFPolicy
-from pilco.coordinates import Coordinates
 from pilco.data import Transitions, spread, transitions
-from pilco.environment import pose, run_episode
-from pilco.objective import Objective
+from pilco.models.inference import inferred
 from pilco.policies import Frame
-from pilco.threads import one_blas_thread
-from pilco.world import World
+from pilco.prediction.world import World
+from pilco.search.objective import Objective
+from pilco.structure import Structure
+from pilco.utils.threads import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -41,32 +42,31 @@ def rollout_times(seeds: Sequence[int], episodes: Sequence[int] = (1, 2, 4, 8)) 
     """
     if not torchrl_peer.installed():
         log.warning("TorchRL is left out of the timing; pip install torchrl botorch adds it")
-    env, rows = TASK.make_env(), []
+    problem, rows = cartpole.problem(), []
+    coordinates = problem.structure.coordinates
     for seed in seeds:
-        rng, start = np.random.default_rng(seed), TASK.options["start"]
-        problem = pose(env, TASK.cost, TASK.angles, TASK.horizon, 1, start, None, rng)
-        coordinates = Coordinates(problem.size, problem.angles)
-        env.action_space.seed(seed)
-        played = [
-            run_episode(env, lambda _: env.action_space.sample(), problem, int(each))
-            for each in rng.integers(2**31, size=max(episodes))
-        ]
+        rng, played = (
+            np.random.default_rng(seed),
+            cartpole.episodes(TASK.horizon * max(episodes), seed),
+        )
         for data in (transitions(played[:count], coordinates) for count in episodes):
-            for method, rollout in _rollouts(problem, coordinates, data, rng):
+            for method, rollout in _rollouts(
+                problem, data, inferred(problem.structure, played), rng
+            ):
                 rows.append((method, seed, len(data.inputs), _seconds(rollout)))
     return pd.DataFrame(rows, columns=["method", "seed", "points", "seconds"])
 
 
 def _rollouts(
-    problem: Problem, coordinates: Coordinates, data: Transitions, rng: np.random.Generator
+    problem: Problem, data: Transitions, structure: Structure, rng: np.random.Generator
 ) -> Iterator[tuple[str, Rollout]]:
     seen, starts = data.inputs[:, :-1], Gaussian.stack([TASK.options["start"]])
     frame = Frame(problem.angles, problem.low, problem.high, seen.mean(0), spread(seen))
     policy = RBFPolicy.fresh(frame, seen[rng.choice(len(seen), BUMPS, replace=False)], rng)
-    gp = GP(symmetry=False, subset=160).fit(data.inputs, data.changes)
+    gp = GP(symmetry=False, subset=160).fit(data.inputs, data.changes, structure)
     for method, (compiled, tolerance) in PATHS.items():
         gp.tolerance = tolerance
-        world = World(coordinates, gp.condition(data.inputs, data.changes), starts)
+        world = World(problem.structure, gp.condition(data.inputs, data.changes), starts)
         objective = Objective(world, problem.cost, problem.horizon, MomentMatching(compiled))
         yield method, partial(_ours, objective, policy)
     if torchrl_peer.installed() and len(seen) <= torchrl_peer.MOST_POINTS:

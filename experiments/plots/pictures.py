@@ -10,6 +10,7 @@ from experiments.plots.animation import save_animation
 from experiments.plots.learning import save_learning_curve
 from experiments.task import Task
 from pilco import Run
+from pilco.learning.episodes import Recording
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +24,14 @@ def save_pictures(task: Task, run: Run, folder: Path, redraw: bool = True) -> li
     if task.plant is None or (policy := run.trials[-1].policy) is None:
         return [curve]
     if redraw or not film.exists():
-        env, states, ended = PlantEnv(task.plant), [], False
-        observation, _ = env.reset(seed=run.settings["seed"])
-        while not ended:
-            observation, _, fallen, finished, _ = env.step(policy.act(observation))
+        env, states, act = PlantEnv(task.plant), [], policy.episode()
+
+        def watched(observation: np.ndarray) -> np.ndarray:
             states.append(env.state)
-            ended = fallen or finished
+            return act(observation)
+
+        Recording().play(env, watched, task.plant.steps, run.settings["seed"])
+        states = [*states[1:], env.state]
         held = run.trials[-1].prediction.numpy().repeat(run.settings["problem"]["repeat"], 1)
         save_animation(task.plant, np.array(states), held, film)
     return [curve, film]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from experiments.style import PALETTE
-from pilco.diagnosis import Diagnosis
+from pilco.prediction.diagnosis import Diagnosis
 
 
 def band(times: ArrayLike, samples: ArrayLike) -> pd.DataFrame:

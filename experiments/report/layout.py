@@ -15,8 +15,7 @@ from experiments.plots.pictures import save_pictures
 from experiments.report.pictures import built_in_task, draw_diagnosis, draw_predictions
 from experiments.results.reading import trial_rows
 from experiments.style import paper
-from pilco import Planner, Run
-from pilco.models import Posterior
+from pilco import Run
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: white;
@@ -70,13 +69,20 @@ def page(run: Run, folder: Path, verdict: str) -> str:
     )
 
 
+def _can_act(run: Run) -> bool:
+    """Whether the last policy runs without any of the user's code."""
+    try:
+        run.policy.episode()(run.episodes[0].observations[0].numpy())
+    except ValueError:
+        return False
+    return True
+
+
 def _pictures(run: Run, folder: Path) -> tuple[bytes, bytes]:
     """The learning curve and the film. One that needs a user's code must be left by `learn`."""
-    policy = run.trials[-1].policy
-    can_act = not isinstance(policy, Planner) or isinstance(policy.world.model, Posterior)
     with tempfile.TemporaryDirectory() as scratch:
         curve, film = Path(scratch, "learning-curve.png"), folder / "episode.gif"
-        if can_act and (task := built_in_task(run)):
+        if _can_act(run) and (task := built_in_task(run)):
             curve, *films = save_pictures(task, run, Path(scratch))
         else:
             save_learning_curve(run, curve)

@@ -1,7 +1,6 @@
 """The pictures of a report. They come from the saved run alone, and none of the user's code."""
 
 import logging
-from dataclasses import fields
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,13 +11,11 @@ from experiments.settings import cost_settings
 from experiments.style import PALETTE
 from experiments.task import Task
 from experiments.tasks import TASKS
-from pilco import GP, Columns, DropoutNetwork, Ensemble, Run, Trial, diagnose
-from pilco.coordinates import Coordinates
-from pilco.data import transitions
+from pilco import Columns, Run, diagnose
+from pilco.runs.settings import classes_by_name, restored
 
 log = logging.getLogger(__name__)
 
-MODELS = {kind.__name__: kind for kind in (GP, DropoutNetwork, Ensemble)}
 STEPS_AHEAD = 10
 
 
@@ -58,7 +55,8 @@ def draw_predictions(run: Run) -> Figure | None:
     axes = figure.subplots(len(names), len(shown), sharex=True, squeeze=False)
     step = run.settings["problem"]["step"]
     for column, (number, trial) in zip(axes.T, shown, strict=True):
-        times, seen = (step or 1) * np.arange(1, trial.prediction.shape[1] + 1), _seen(run, trial)
+        times = (step or 1) * np.arange(1, trial.prediction.shape[1] + 1)
+        seen = run.episodes[trial.episodes].observations[1:].numpy()
         for i, ax in enumerate(column):
             predicted = band(times, trial.prediction[..., i])
             plot_band(ax, predicted, "Predicted, with its middle 80%", PALETTE[0], "--")
@@ -72,21 +70,16 @@ def draw_predictions(run: Run) -> Figure | None:
     return figure
 
 
-def _seen(run: Run, trial: Trial) -> np.ndarray:
-    """The episode after a trial, with its angles unwrapped as those of the prediction are."""
-    episode, angles = run.episodes[trial.episodes], tuple(run.settings["problem"]["angles"])
-    _, changes, states = transitions([episode], Coordinates(episode.observations.shape[1], angles))
-    return (states[0] + changes.cumsum(0)).numpy()
-
-
 def draw_diagnosis(run: Run) -> Figure | None:
     """A model like the run's, fitted to all episodes but the last and scored on that one."""
-    described, (*training, held_out) = run.settings["model"], run.episodes
-    kind = MODELS.get(described.get("kind", "")) if isinstance(described, dict) else None
-    if kind is None or not training:
+    *training, held_out = run.episodes
+    try:
+        model = restored(run.settings["model"], classes_by_name())
+    except ValueError:  # It is the user's code.
+        return None
+    if not training or not len(held_out):
         return None
     log.info("Scoring the model")
-    model = kind(**{f.name: described[f.name] for f in fields(kind) if f.name in described})
     angles, steps = run.settings["problem"]["angles"], min(STEPS_AHEAD, len(held_out))
     diagnosis = diagnose(model, training, [held_out], angles, steps)
     figure = Figure(figsize=(8, 2.7))

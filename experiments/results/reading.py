@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from experiments.results.manifest import FAILURE, MANIFEST, Record, read_trials, records
+from experiments.results.manifest import FAILURE, Record, read_trials, records
+from pilco.runs.manifest import MANIFEST
 
 if TYPE_CHECKING:
     from pilco import Run

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pilco import Policy, Run
 from pilco.logs import Columns
-from pilco.problem import whole
-from pilco.storage import write_atomically
+from pilco.runs.storage import write_atomically
+from pilco.utils.checks import whole
 
 POLICY, CONTROLLER, EARLIER = "policy.json", "pilco_controller.py", "earlier-exports"
 

@@ -11,8 +11,8 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 from pilco import Episode, Learner
 from pilco.logs import Log
 from pilco.logs.repeats import unseen
-from pilco.storage import write_atomically
-from pilco.validation import Section, first_mistake
+from pilco.runs.storage import write_atomically
+from pilco.utils.validation import Section, first_mistake
 
 LEDGER = "logs.json"
 MAX_STEPS = 20_000  # in a run; the learner's model reads them all in each trial

@@ -8,7 +8,7 @@ import numpy as np
 
 from envs import PLANTS, PlantEnv
 from experiments.rig.export import CONTROLLER, POLICY
-from pilco.learner import Stream
+from pilco.utils.randomness import Stream
 
 TASK = """\
 seed = {seed}

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, P
 import pilco
 from pilco.logs import Columns, Log, read_log
 from pilco.policies import POLICIES
-from pilco.validation import Section, only_keys
+from pilco.utils.validation import Section, only_keys
 
 Value = TypeVar("Value")
 Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]

@@ -15,7 +15,8 @@ from typing import Any
 
 from experiments.job import Job
 from experiments.sweep.attempt import Failure, Outcome, attempt, trials_in
-from pilco.storage import MANIFEST, Writer, write_atomically
+from pilco.runs.manifest import MANIFEST
+from pilco.runs.storage import Writer, write_atomically
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from urllib.parse import quote
 from pydantic import BeforeValidator, PositiveInt
 
 from experiments.job import Job
-from pilco.problem import whole
-from pilco.validation import Section
+from pilco.utils.checks import whole
+from pilco.utils.validation import Section
 
 MOST_RUNS = 10_000
 LONGEST_NAME = 200  # of a setting, which becomes part of a folder's
@@ -73,7 +73,7 @@ def _seed_texts(value: Any) -> list[str]:
 class _File(Section):
     task: str
     seeds: Annotated[list[str], BeforeValidator(_seed_texts)] = []
-    algorithms: Annotated[list[str], BeforeValidator(_listed)] = ["pilco"]
+    algorithms: Annotated[list[str | None], BeforeValidator(_listed)] = [None]
     settings: dict[str, Any] = {}
     model: str | None = None
     trials: PositiveInt | None = None
@@ -85,7 +85,7 @@ class Plan:
 
     task: str
     seeds: Sequence[int] = ()
-    algorithms: Sequence[str] = ("pilco",)
+    algorithms: Sequence[str | None] = (None,)  # None is the task's default
     settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     model: str | None = None
     trials: int | None = None
@@ -120,7 +120,7 @@ class Plan:
         kinds = {}
         for algorithm, *values in itertools.product(algorithms, *map(axes.__getitem__, names)):
             job = Job(task, algorithm, model, 0, trials, dict(zip(names, values, strict=True)))
-            folder = out / (algorithm if algorithms[1:] else "") / _label(job.settings)
+            folder = out / (job.algorithm_name if algorithms[1:] else "") / _label(job.settings)
             kinds[folder] = replace(job, trials=job.parts()["trials"])
         # Seeds go outermost, so that a sweep that is stopped early has treated all kinds alike.
         return {

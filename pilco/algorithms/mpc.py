@@ -5,20 +5,23 @@ import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pilco.algorithms.base import Proposal
-from pilco.constraints import Constraint, Violation
+from pilco.costs import Constraint, Violation
+from pilco.costs.scores import Scores
 from pilco.data import Episode, transitions
-from pilco.gaussian import as_tensor
 from pilco.models import GP, Model
-from pilco.planner import Episodic, Planner
-from pilco.problem import whole
-from pilco.situation import Situation
-from pilco.world import World
+from pilco.models.fitting import fit
+from pilco.policies import Controller
+from pilco.prediction.world import World
+from pilco.search.planner import Planner
+from pilco.search.situation import Proposal, Situation
+from pilco.utils.checks import Count, Positive, Probability, Weight, check_fields, whole
+from pilco.utils.members import shortcut
 
 log = logging.getLogger(__name__)
 
@@ -29,18 +32,21 @@ class MPC:
 
     Args:
         constraints, risk: Each plan keeps the chance of a violation in each of its steps under
-            risk / horizon, as far as the model can tell and the actions allow. There is no gate.
+            risk / horizon. The planner runs only if its simulated episodes pass the gate.
         lookahead: The steps in a plan. Default: a quarter of the horizon.
         evaluations: Of the objective, for a plan that starts from the last one.
         doubt, widening: As in `PILCO`. A plan has no feedback, so its variance grows unchecked.
     """
 
     constraints: Sequence[Constraint] = ()
-    risk: float = 0.05
+    risk: Probability = 0.05
     lookahead: int | None = None
-    evaluations: int = 20
-    doubt: float = 0.1
-    widening: float = 3.0
+    evaluations: Count = 20
+    doubt: Weight = 0.1
+    widening: Positive = 3.0
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
     def default_model(self) -> Model:
         return GP()
@@ -48,49 +54,49 @@ class MPC:
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
         """The forecast is one episode on the model's mean."""
         log.info("Planning on the model")
-        planner, problem = self._planner(situation), situation.problem
-        coordinates, act = planner.world.coordinates, planner.episode()
-        state, rows = planner.world.starts.mean[0].cpu(), []
-        for _ in range(problem.horizon):
-            action = as_tensor(act(coordinates.augment(state)[: problem.size]))
-            with torch.no_grad():
-                inputs = torch.cat([coordinates.encode(state), action])
-                state = state + planner.world.model.predict(inputs[None])[0][0]
-            rows.append(torch.cat([coordinates.augment(state), action]))
-        prediction = torch.stack(rows)[None]
-        cost = problem.cost.at(prediction, problem.actions).sum().item()
-        return Proposal(planner, prediction, cost, {})
+        planner, problem, world = self._planner(situation), situation.problem, situation.world
+        states, actions = planner.simulate(planner.world)
+        rows = world.reported(torch.cat([world.coordinates.augment(states[1:]), actions], 1))[None]
+        return Proposal(planner, rows, problem.cost.at(rows, problem.actions).sum().item(), {})
 
-    def controller(self, situation: Situation) -> Episodic:
+    def controller(self, situation: Situation) -> Controller:
         """For an episode on the plant. It takes in each transition before it plans again."""
-        planner, episodes = self._planner(situation), list(situation.run.episodes)
-        model = deepcopy(situation.world.model)
+        planner, structure = self._planner(situation), situation.world.structure
+        model: Any = deepcopy(situation.world.model)
         observations, actions = list[Tensor](), list[Tensor]()
 
         def learn(before: Tensor, action: Tensor, after: Tensor) -> World:
             observations.append(before)
             actions.append(action)
             so_far = Episode(torch.stack([*observations, after]), torch.stack(actions))
-            inputs, changes, _ = transitions([*episodes, so_far], planner.world.coordinates)
-            if isinstance(model, GP):
-                return replace(planner.world, model=model.condition(inputs, changes))
-            model.fit(inputs, changes)  # type: ignore[attr-defined]
+            episodes = [*situation.episodes, so_far]
+            if condition := shortcut(model, "condition", of="predict"):
+                data = transitions(episodes, structure.coordinates, structure.delay or 0)
+                return replace(planner.world, model=condition(data.inputs, data.changes))
+            fit(model, episodes, structure, seed=sum(map(len, episodes)))
             return replace(planner.world, model=model)
 
         return planner.episode(learn)
 
     def _planner(self, situation: Situation) -> Planner:
-        problem, model = situation.problem, situation.world.model
-        frozen = model.posterior if isinstance(model, GP) else deepcopy(model)
+        problem, model, data = situation.problem, situation.world.model, situation.data
+        condition = shortcut(model, "condition", of="predict")
+        frozen = condition(data.inputs, data.changes) if condition else deepcopy(model)
+        world = replace(situation.world, model=frozen).varied(1 if self.constraints else self.doubt)
+        cost = problem.cost.blended(self.widening)
+        scores = Scores(cost, situation.episodes, problem.angles, problem.horizon)
         lookahead = math.ceil(problem.horizon / 4) if self.lookahead is None else self.lookahead
         return Planner(
-            replace(situation.world, model=frozen, doubt=1.0 if self.constraints else self.doubt),
-            problem.cost.blended(self.widening),
+            world,
+            cost,
             problem.low,
             problem.high,
             problem.horizon,
             whole("the lookahead", lookahead, 1, problem.horizon),
-            whole("evaluations", self.evaluations, 1),
+            self.evaluations,
             Violation(self.constraints) if self.constraints else None,
             self.risk,
+            scores.least,
+            max(scores.range, float(scores.steps.max()) - scores.least),
+            problem.interface,
         )

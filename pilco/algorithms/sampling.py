@@ -1,37 +1,40 @@
 """The default search, on particles in the place of moment matching."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pilco.algorithms.default import PILCO
-from pilco.costs import Cost
+from pilco.data import Episode
 from pilco.models import DropoutNetwork, Model
 from pilco.policies import Policy
-from pilco.propagators import Particles, Propagator
-from pilco.search import Adam, Optimiser
-from pilco.situation import Situation
+from pilco.prediction.propagators import Particles, Propagator
+from pilco.search.optimisers import Adam, Optimiser
+from pilco.search.rounds import Search
+from pilco.utils.checks import Count
 
 
 @dataclass(frozen=True)
 class ParticlePILCO(PILCO):
     """A GP, particles and stochastic descent, as in MC-PILCO (Amadio and others 2022)."""
 
-    evaluations: int = 200
+    evaluations: Count = 200
     propagator: Propagator = Particles(32, clip=5.0)
     optimiser: Optimiser = Adam()
 
-    def explore(self, situation: Situation, cost: Cost, rng: np.random.Generator) -> list[Policy]:
+    def propose(
+        self, search: Search, rng: np.random.Generator, guides: Sequence[Episode] = ()
+    ) -> list[Policy]:
         """Free particles and resampled ones each race a field, and get stuck in different places.
 
         Free ones reward passing through the goal now and then, and resampled ones keeping still.
         """
-        ways = [self.propagator]
-        if isinstance(self.propagator, Particles) and not self.propagator.resample:
-            ways.append(replace(self.propagator, resample=True))
-        fields = [
-            PILCO.explore(replace(self, propagator=way), situation, cost, rng) for way in ways
-        ]
+        searches = [search]
+        if not getattr(self.propagator, "resample", True):
+            resampled = replace(self.propagator, resample=True)  # type: ignore[type-var]
+            searches.append(replace(search, propagator=resampled))
+        fields = [PILCO.propose(self, each, rng, guides) for each in searches]
         return [policy for rank in zip(*fields, strict=True) for policy in rank]
 
 

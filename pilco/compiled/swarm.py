@@ -1,4 +1,4 @@
-"""What happens to the particles between two steps: the twins of `pilco.swarm`."""
+"""What happens to the particles between two steps: the twins of `pilco.circuit.swarm`."""
 
 import math
 

@@ -10,8 +10,10 @@ from torch import Tensor
 from pilco.coordinates import Coordinates
 from pilco.data import Episode, spread, transitions
 from pilco.models import GP
+from pilco.models.inference import inferred
+from pilco.structure import Structure
 from pilco.tables.cells import Array
-from pilco.threads import one_blas_thread
+from pilco.utils.threads import one_blas_thread
 
 FEWEST_STEPS = 12
 MOST_FITTED, MOST_SCORED, MOST_SHUFFLED = 5_000, 5_000, 300
@@ -60,7 +62,9 @@ def assess(
     data, rng, split = transitions(episodes, coordinates), np.random.default_rng(0), 3 * count // 4
     fitted, scored = _some(split, MOST_FITTED, rng), split + _some(count - split, MOST_SCORED, rng)
     inputs, changes = data.inputs[fitted], data.changes[fitted]
-    model = (model or GP(linear=True)).fit(inputs, changes)
+    known = Structure(coordinates.angles, coordinates.circles, delay=0, symmetric=False)
+    structure = inferred(known, episodes)
+    model = (model or GP(linear=True, relative=False)).fit(inputs, changes, structure)
     mean, variance = _predict(model, data.inputs[scored])
 
     actions = inputs[:, len(coordinates.encoded) :]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pilco.coordinates import Coordinates
-from pilco.problem import MAX_ACTION, MAX_OBSERVATION, whole
+from pilco.search.problem import MAX_ACTION, MAX_OBSERVATION
 from pilco.tables import Layout
+from pilco.utils.checks import whole
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pilco.logs import resampling, units
 from pilco.logs.columns import Columns
 from pilco.tables import Source, Table, read_table
 from pilco.tables.cells import Array
-from pilco.threads import one_blas_thread
+from pilco.utils.threads import one_blas_thread
 
 LARGEST = 1e30  # Instruments write numbers such as 9.9e37 when they have no reading.
 GAP = 1.75  # usual intervals between rows: more than jitter, and less than a missing row

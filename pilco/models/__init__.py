@@ -1,18 +1,18 @@
 """Models of how the state changes in one step."""
 
-from pilco.models.base import ClosedForm, Model
-from pilco.models.gp import GP
-from pilco.models.kernel_gp import KernelGP
+from pilco.models.base import Model
+from pilco.models.gp import GP, Hyperparameters, KernelGP, Posterior
 from pilco.models.networks import DropoutNetwork, Ensemble
-from pilco.models.posterior import Hyperparameters, Posterior
+
+# The predictors that a planner can save, by the name of their class.
+SAVED_PREDICTORS = {kind.__name__: kind for kind in [Posterior]}
 
 __all__ = [
     "GP",
-    "ClosedForm",
     "DropoutNetwork",
     "Ensemble",
-    "KernelGP",
     "Hyperparameters",
+    "KernelGP",
     "Model",
     "Posterior",
 ]

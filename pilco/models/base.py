@@ -1,8 +1,8 @@
-"""What the trial loop asks of a dynamics model."""
+"""What the learner asks of a dynamics model. Two methods are enough, and the rest is optional."""
 
 from __future__ import annotations
 
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -19,14 +19,22 @@ class Predictor(Protocol):
 
 
 class Model(Predictor, Protocol):
-    """Inputs are float64 (n, encoded observation + action); changes are (n, state)."""
+    """Inputs are float64 (n, encoded state + action); changes are (n, the plant's entries).
+
+    A model may also have the methods of `ClosedForm`, `Sampled` and `Incremental`. They stand in
+    for `predict`, so those of a parent class are not used once a subclass overrides `predict`.
+    """
 
     def fit(self, inputs: Tensor, changes: Tensor) -> object:
-        """Learn from all the transitions so far."""
+        """Learn from all the transitions so far.
+
+        A parameter named `structure` receives the plant's `Structure`, and one named `episodes`
+        the episodes behind the transitions. A model that can judge the symmetry and the noise by
+        itself has an attribute `structure`, in which its fit leaves them filled in.
+        """
 
 
-@runtime_checkable
-class ClosedForm(Protocol):
+class ClosedForm(Predictor, Protocol):
     """A model that is made of stages. Any other is given to moment matching by sigma points."""
 
     def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
@@ -36,9 +44,15 @@ class ClosedForm(Protocol):
         """The same model with that share of its variance."""
 
 
-@runtime_checkable
-class Sampled(Protocol):
+class Sampled(Predictor, Protocol):
     """A model whose uncertainty is a choice among functions. Each particle keeps to one."""
 
     def draw(self, count: int, generator: torch.Generator) -> Predictor:
         """A predictor for inputs of `count` rows, which gives each row a function of its own."""
+
+
+class Incremental(Predictor, Protocol):
+    """A model that takes in data more quickly than it is fitted, which MPC does at every step."""
+
+    def condition(self, inputs: Tensor, changes: Tensor) -> Predictor:
+        """A predictor from these transitions, under the hyperparameters of the last fit."""

@@ -14,11 +14,11 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from pilco.circuit import Circuit, Wires
-from pilco.coordinates import Coordinates
 from pilco.data import spread
 from pilco.gaussian import Numbers, as_tensor
-from pilco.models.gp import GP
 from pilco.stages import Affine, Perceptron
+from pilco.structure import Structure
+from pilco.utils.checks import Count, Positive, check_fields
 
 Prediction = tuple[Tensor, Tensor]
 
@@ -51,19 +51,21 @@ class Networks(ABC):
     """Perceptrons in float32 on standardised data, trained afresh by Adam at each fit.
 
     Each has a straight path from inputs to outputs, so that it extrapolates along a line.
-    With `symmetry`, the data is mirrored if a `GP` would mirror it: a network fits either way,
-    so it has no evidence of its own.
+    With `symmetry`, the data is mirrored if the plant's structure says that it is symmetric.
     """
 
     hidden: tuple[int, ...] = (128, 128)
-    steps: int = 2000
-    batch: int = 128
-    rate: float = 0.01
+    steps: Count = 2000
+    batch: Count = 128
+    rate: Positive = 0.01
     symmetry: bool = field(default=True, kw_only=True)
 
     _layers: list[tuple[Tensor, Tensor]] = field(init=False, repr=False)
     _scales: tuple[Tensor, Tensor, Tensor] = field(init=False, repr=False)
     _reach: float = field(default=1.0, init=False, repr=False)  # of a draw, from the mean network
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
     @abstractmethod
     def _shape(self, outputs: int) -> tuple[int, int]:
@@ -73,13 +75,10 @@ class Networks(ABC):
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         """Of batches (networks, rows, ...)."""
 
-    def fit(
-        self, inputs: Numbers, changes: Numbers, coordinates: Coordinates | None = None
-    ) -> Self:
+    def fit(self, inputs: Numbers, changes: Numbers, structure: Structure | None = None) -> Self:
         inputs, changes = as_tensor(inputs), as_tensor(changes)
-        test = GP(inducing=1, subset=150)
-        if self.symmetry and coordinates and test.fit(inputs, changes, coordinates).mirrored:
-            inputs = torch.cat([inputs, coordinates.mirror(inputs.shape[1]) * inputs])
+        if self.symmetry and structure is not None and structure.symmetric:
+            inputs = torch.cat([inputs, structure.mirror(inputs.shape[1]) * inputs])
             changes = torch.cat([changes, -changes])
         self._scales = inputs.mean(0), spread(inputs), spread(changes)
         x, y = self._standard(inputs), (changes / self._scales[2]).float()
@@ -169,14 +168,12 @@ class Ensemble(Networks):
     """
 
     hidden: tuple[int, ...] = (64, 64)
-    members: int = 5
+    members: Count = 5
 
     _floor: Tensor = field(init=False, repr=False)
 
-    def fit(
-        self, inputs: Numbers, changes: Numbers, coordinates: Coordinates | None = None
-    ) -> Self:
-        super().fit(inputs, changes, coordinates)
+    def fit(self, inputs: Numbers, changes: Numbers, structure: Structure | None = None) -> Self:
+        super().fit(inputs, changes, structure)
         self._floor = self._heads(self._standard(as_tensor(inputs)))[1].amin(1, keepdim=True)
         return self
 

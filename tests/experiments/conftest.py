@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 import pilco
 from experiments.cli import app
 from experiments.tasks import TASKS
-from pilco.algorithms.base import Proposal
-from pilco.objective import Objective
+from pilco.search.objective import Objective
+from pilco.search.proposing import frame_for
 
 
 class Still:
@@ -29,9 +29,9 @@ class Guess:
 
     def improve(self, situation, rng):
         problem, particles = situation.problem, pilco.Particles(8, compiled=False)
-        policy = pilco.LinearPolicy.fresh(situation.frame(), situation.data.inputs, rng)
+        policy = pilco.LinearPolicy.fresh(frame_for(situation), situation.data.inputs, rng)
         forecast = Objective(situation.world, problem.cost, problem.horizon, particles)
-        return Proposal.of(policy, forecast, risk=0.01)
+        return pilco.Proposal.of(policy, forecast, risk=0.01)
 
 
 @pytest.fixture

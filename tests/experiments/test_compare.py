@@ -68,7 +68,7 @@ def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
     code += "assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
-    for text, message in [('{"format": 2}', "upgrade"), ('{"format": 1}', "damaged")]:
+    for text, message in [('{"format": 3}', "upgrade"), ('{"format": 1}', "damaged")]:
         (tmp_path / "seed-1/run.json").write_text(text)
         with pytest.raises(ValueError, match=message):
             read_results([tmp_path])

@@ -32,7 +32,7 @@ def test_the_export_acts_like_the_policy_and_the_stages_that_planned_it(kind, an
     policy, observations = random_policy(kind, angles, rng, fallback), rng.normal(size=(50, SIZE))
     act = controller.controller(json.loads(json.dumps(policy.export())))
     circuit = Circuit(SIZE + len(angles))
-    wires = policy.wire(circuit, circuit.inputs)
+    wires = policy.wire(circuit, circuit.inputs, [])
     with torch.no_grad():
         planned = circuit.means(Coordinates(SIZE, angles).encode(as_tensor(observations)))
 

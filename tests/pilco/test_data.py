@@ -5,17 +5,23 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from pilco import Episode, Gaussian
+from pilco import Episode, Gaussian, Structure
 from pilco.coordinates import Coordinates, wrap
 from pilco.data import Transitions, transitions
 from pilco.gaussian import as_tensor, sobol_normal
-from pilco.starts import mixture
+from pilco.models.inference import inferred
+from pilco.prediction.starts import mixture
 
 TURN = torch.arange(30).double()[:, None]
 
 
+def detected(observations, angles):
+    episode = Episode(observations, torch.zeros(len(observations) - 1))
+    return inferred(Structure(tuple(angles)), [episode]).coordinates
+
+
 def changes(observations, angles=()):
-    coordinates = Coordinates.detect(observations, angles)
+    coordinates = detected(observations, angles)
     return transitions([Episode(observations, TURN[1:])], coordinates).changes
 
 
@@ -30,17 +36,15 @@ def test_an_unwrapped_angle_may_move_by_more_than_half_a_turn():
 
 def test_a_cosine_and_sine_become_one_angle():
     observations = torch.cat([TURN, torch.cos(0.5 * TURN), torch.sin(0.5 * TURN)], 1)
-    coordinates = Coordinates.detect(observations, [])
+    coordinates = detected(observations, [])
     assert_close(changes(observations), as_tensor([1, 0.5]).expand(29, 2))
     assert_close(coordinates.encode(coordinates.states(observations)), observations)
-    assert coordinates.mirror(4).tolist() == [-1, 1, -1, -1]
+    assert Structure(circles=coordinates.circles, size=3).mirror(4).tolist() == [-1, 1, -1, -1]
 
 
 def test_entries_that_rest_near_the_circle_are_not_an_angle(normal):
-    assert not Coordinates.detect(as_tensor([1, 0]) + 0.01 * normal(100, 2), []).circles
-    assert not Coordinates.detect(
-        as_tensor([1, 0]) + normal(100, 2) * as_tensor([0, 0.1]), []
-    ).circles
+    assert not detected(as_tensor([1, 0]) + 0.01 * normal(100, 2), []).circles
+    assert not detected(as_tensor([1, 0]) + normal(100, 2) * as_tensor([0, 0.1]), []).circles
 
 
 def test_no_transition_spans_two_episodes():

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from experiments.benchmarks.rollout import read_case
-from pilco.lbfgs import value_and_gradient
+from pilco.utils.lbfgs import value_and_gradient
 
 CASES = sorted((Path(__file__).parents[1] / "data" / "toolbox").glob("*[0-9].json"))
 

@@ -15,11 +15,12 @@ import pilco
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.cartpole import TASK
 from experiments.benchmarks.sizes.case import Case
-from pilco.lbfgs import value_and_gradient
 from pilco.logs import assess
-from pilco.objective import Objective
-from pilco.propagators import Propagator
-from pilco.situation import Situation
+from pilco.prediction.propagators import Propagator
+from pilco.search.objective import Objective
+from pilco.search.proposing import frame_for
+from pilco.search.situation import Situation
+from pilco.utils.lbfgs import value_and_gradient
 
 Call = Callable[[], Any]
 
@@ -53,8 +54,7 @@ def _predict(model: str, points: int) -> Call:
 
 
 def _condition(transitions: int) -> Call:
-    world = _fitted().world
-    assert isinstance(world.model, pilco.GP)
+    world: Any = _fitted().world
     data = pilco.data.transitions(cartpole.episodes(transitions), world.coordinates)
     return partial(world.model.condition, data.inputs, data.changes)
 
@@ -66,7 +66,7 @@ def _diagnose(transitions: int) -> Call:
 
 def _policy(bumps: int = 40, kind: type[pilco.Policy] = pilco.RBFPolicy) -> pilco.Policy:
     places = _rows(_fitted().data.inputs[:, :-1], bumps)
-    return kind.fresh(_fitted().frame(), places, np.random.default_rng(0))
+    return kind.fresh(frame_for(_fitted()), places, np.random.default_rng(0))
 
 
 def _gradient(

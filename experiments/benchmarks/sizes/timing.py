@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from experiments.benchmarks.sizes import commands, discrete, library
 from experiments.benchmarks.sizes.case import Case
-from pilco.threads import one_blas_thread
+from pilco.utils.threads import one_blas_thread
 
 
 class Timing(NamedTuple):

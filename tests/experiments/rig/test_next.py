@@ -159,7 +159,9 @@ def test_a_cost_may_weigh_the_action(tmp_path):
     path = tmp_path / "task.toml"
     path.write_text(QUICK + "[[cost]]\nsum = { force = 1 }\ntarget = 0\nwidth = 4\n", "utf-8-sig")
     upright = pilco.Episode([[0, 0, 0, np.pi]] * 9, [4] * 8)
-    assert RigTask.read(path).problem.cost_of(upright) == pytest.approx(8 * (1 - np.exp(-0.5)))
+    assert RigTask.read(path).problem.scores([upright]).totals[0] == pytest.approx(
+        8 * (1 - np.exp(-0.5))
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import pilco
 from experiments.tasks import TASKS
 from pilco.coordinates import Coordinates
 from pilco.data import transitions
-from pilco.objective import Objective
-from pilco.situation import Situation
+from pilco.search.objective import Objective
+from pilco.search.proposing import frame_for
 from pilco.testing import check_model
 
 TASK = replace(TASKS["pendulum"], horizon=6, succeeded=None, trials=2)
@@ -69,7 +69,10 @@ def test_it_runs_saves_and_resumes(algorithm, model, tmp_path):
     learn(out=tmp_path, resume=True)
     loaded = pilco.load(tmp_path)
     assert loaded.episodes[1].actions.equal(unbroken.episodes[1].actions)
-    assert loaded.trials[1].predicted_cost == unbroken.trials[1].predicted_cost < 6.01
+    assert loaded.trials[1].predicted_cost == unbroken.trials[1].predicted_cost
+    predicted = loaded.trials[1].prediction[:, 0, :2]  # after one step from a start near rest
+    assert predicted.isfinite().all()
+    assert 0 < predicted[:, 1].abs().mean() < 0.5
     if (algorithm, model) == ("mpc", "line"):
         with pytest.raises(ValueError, match="needs its Line"):
             loaded.policy.act([0, 1])
@@ -137,11 +140,13 @@ def test_the_contract_and_the_diagnosis_catch_bad_models(episodes):
 def test_another_device_takes_the_plain_path(name, propagator, episodes):
     """PyTorch's meta device computes nothing, but refuses to mix with tensors left on the CPU."""
     problem = pilco.Problem(TASK.cost, TASK.options["start"], [-2.5], [2.5], 3, [1])
-    situation = Situation.after(pilco.Run({}, {}, episodes), problem, MODELS[name](), 1, "meta")
+    situation = pilco.Situation.fitted(problem, MODELS[name](), episodes)
     policy = pilco.RBFPolicy.fresh(
-        situation.frame(), torch.eye(3).double(), np.random.default_rng(0)
+        frame_for(situation), torch.eye(3).double(), np.random.default_rng(0)
     )
-    objective = Objective(situation.world, TASK.cost, 3, propagator, exploration=1, calm=1)
+    objective = Objective(
+        situation.world.on("meta"), TASK.cost, 3, propagator, exploration=1, calm=1
+    )
     assert objective(policy).is_meta
 
 

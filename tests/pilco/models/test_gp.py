@@ -3,14 +3,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from pilco import GP, Gaussian
+from pilco import GP, Gaussian, Structure
 from pilco.circuit import Circuit
-from pilco.coordinates import Coordinates
 from pilco.gaussian import as_tensor, sobol_normal
 from pilco.models import Hyperparameters, Posterior
-from pilco.models.kinematics import integrals
-from pilco.models.marginal import Regression
-from pilco.models.posterior import exact, fitc, informative
+from pilco.models.gp.marginal import Regression
+from pilco.models.gp.posterior import exact, fitc, informative
 from pilco.testing import check_model
 
 KERNEL = Hyperparameters(as_tensor([1.0, 2.0]), 1.5, 0.05)
@@ -75,7 +73,7 @@ def test_few_informative_points_reproduce_many(normal):
 def test_a_constant_and_an_exactly_linear_entry(normal):
     x = torch.cat([normal(40, 2), torch.full((40, 1), 7.0)], 1)
     y = torch.stack([0 * x[:, 0], 2 * x[:, 0] - x[:, 1]], 1)
-    mean, variance = GP().fit(x, y, Coordinates(2)).predict(x)
+    mean, variance = GP().fit(x, y, Structure(size=2)).predict(x)
     assert_close(mean, y, atol=0.01, rtol=0)
     assert (variance < 1e-3).all()
 
@@ -105,7 +103,8 @@ def test_nothing_changes_at_801_points(normal):
 
 @pytest.mark.parametrize(("bias", "mirrored"), [(0, True), (0.1, False)])
 def test_symmetry_is_used_only_where_the_data_shows_it(data, bias, mirrored):
-    assert GP().fit(data[0], data[1] + bias, Coordinates(1)).mirrored is mirrored
+    model = GP().fit(data[0], (data[1] + bias)[:, :1], Structure(size=1))
+    assert bool(model.structure.symmetric) is mirrored
 
 
 def test_a_linear_mean_extrapolates_and_has_exact_moments(normal):
@@ -122,32 +121,12 @@ def test_a_linear_mean_extrapolates_and_has_exact_moments(normal):
 
 
 def test_relative_angles_are_the_same_at_points_and_in_a_circuit(normal):
-    coordinates, states = Coordinates(4, (3,), ((0, 1),)), normal(30, 3)
-    gap = states[:, 2:] - states[:, :1]
-    model = GP().fit(coordinates.encode(states), torch.sin(gap), coordinates)
-    circuit, others = Circuit(3), normal(20, 3)
-    (augmented,) = coordinates.wire(circuit, circuit.inputs)
-    change = model.wire(circuit, [augmented[i] for i in coordinates.encoded], coordinates.turning)
-    predicted = model.predict(coordinates.encode(others))[0]
-    assert_close(circuit.means(others)[:, change], predicted)
+    structure, states, others = Structure((3,), ((0, 1),), size=4), normal(30, 3), normal(20, 3)
+    coordinates, gap = structure.coordinates, states[:, 2:] - states[:, :1]
+    model = GP().fit(coordinates.encode(states), torch.sin(gap).expand(-1, 3), structure)
+    circuit, encoded = Circuit(7), coordinates.encode(others)
+    change = model.wire(circuit, circuit.inputs[:5], circuit.inputs[5:])
+    wires = circuit.means(torch.cat([encoded, others[:, coordinates.turning]], 1))
+    predicted = model.predict(encoded)[0][:, :1]
+    assert_close(wires[:, change[:1]], predicted)
     assert_close(predicted, torch.sin(others[:, 2:] - others[:, :1]), atol=0.05, rtol=0)
-
-
-def test_a_noisy_position_is_matched_by_the_step_of_a_clear_one(normal):
-    pushes = normal(200, 2)
-    speeds = pushes.cumsum(0) - pushes
-    moves = 0.1 * (speeds + pushes / 2)
-    moves[:, 1] += 1.5 * moves[:, 1].square().mean().sqrt() * normal(200)
-    first, second = integrals(speeds, torch.cat([moves, pushes], 1))
-    assert (first[:3], second[:3]) == ((0, 2, 0), (1, 3, 1))
-    assert first.step == second.step == pytest.approx(0.1)
-
-
-def test_a_position_is_matched_with_its_velocity(normal):
-    pushes = normal(50)
-    speed = torch.cat([as_tensor([0]), pushes.cumsum(0)])
-    moves = 0.1 * (speed[:-1] + pushes / 2)
-    inputs = torch.stack([moves.cumsum(0) - moves, speed[:-1], pushes], 1)
-    (rule,) = integrals(inputs, torch.stack([moves, pushes], 1))
-    assert rule == pytest.approx((0, 1, 1, 0.1))
-    assert not integrals(inputs, torch.stack([normal(50), pushes], 1))

@@ -1,0 +1,132 @@
+"""Inferring from episodes whatever a `Structure` leaves open, short of fitting a model."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from pilco.coordinates import TURN, Coordinates
+from pilco.data import Episode, Transitions, spread, transitions
+from pilco.structure import MAX_DELAY, Structure
+
+CLEAR = 0.25  # the most of a position's change that its velocity may leave unexplained
+DELAYED = 0.35  # the most of a regression's error that may be left once earlier actions are in it
+
+
+def inferred(known: Structure, episodes: Sequence[Episode]) -> Structure:
+    """The structure with all but its symmetry and noise, which come with a fitted model."""
+    moves = torch.cat([episode.observations.diff(dim=0) for episode in episodes])
+    structure = known.filled(size=moves.shape[1], angles=())
+    structure = structure.filled(circles=_circles(episodes, structure))
+    paired = sum((*(structure.velocities or ()), *(structure.circles or ())), ())
+    still = [i for i, moved in enumerate(moves.any(0)) if not moved and i not in paired]
+    structure = structure.filled(constants=tuple(still), wraps=_wraps(episodes, structure))
+    return structure.filled(
+        velocities=_velocities(transitions(episodes, structure.coordinates), structure),
+        delay=_delay(episodes, structure),
+    )
+
+
+def _circles(episodes: Sequence[Episode], structure: Structure) -> tuple[tuple[int, int], ...]:
+    """The pairs of entries that move along the unit circle without leaving it."""
+    observations = torch.cat([episode.observations for episode in episodes])
+    taken = {*(structure.angles or ()), *(velocity for _, velocity in structure.velocities or ())}
+    circles = []
+    for pair in combinations(range(observations.shape[1]), 2):
+        points = observations[:, pair]
+        off = (points.norm(dim=1) - 1).square().mean().sqrt()
+        if taken.isdisjoint(pair) and off < 0.05 and off < 0.2 * points.std(0, correction=0).min():
+            circles.append(pair[::-1] if _sine_first(pair, episodes, structure) else pair)
+            taken.update(pair)
+    return tuple(circles)
+
+
+def _sine_first(pair: tuple[int, int], episodes: Sequence[Episode], structure: Structure) -> bool:
+    """Either order gives an angle. The right one gives the angle that grows with its velocity."""
+    if structure.velocities is not None:
+        return pair[1] in dict(structure.velocities)
+    coordinates = Coordinates(structure.coordinates.size, circles=(pair,))
+    (_, changes, states), turn = transitions(episodes, coordinates), coordinates.turning
+    rules = [
+        trapezoid(v, kick, changes[:, turn]) for v, kick in zip(states.T, changes.T, strict=True)
+    ]
+    return any(step < 0 and share < CLEAR for step, share in rules)
+
+
+def _wraps(episodes: Sequence[Episode], structure: Structure) -> tuple[tuple[int, float], ...]:
+    """The angles that have jumped by a turn, each with the multiple of π where its turn begins."""
+    found = {}
+    for entry in structure.angles or ():
+        for angle in (episode.observations[:, entry] for episode in episodes):
+            if angle.max() - angle.min() < TURN and (angle.diff().abs() > math.pi).any():
+                middle = float(angle.max() + angle.min()) / 2
+                found[entry] = (round(middle / math.pi) - 1) * math.pi
+    return tuple(found.items())
+
+
+def trapezoid(velocity: Tensor, kick: Tensor, changes: Tensor) -> tuple[Tensor, Tensor]:
+    """Least squares on the trapezoid rule: change ≈ step × (velocity + ½ kick).
+
+    Args:
+        velocity, kick: A velocity (n,) at the start of each step, and its change (n,).
+        changes: Of the entries (n, k) that might be its position.
+
+    Returns:
+        For each of those entries, the step and the share of its change that is left unexplained.
+    """
+    rate = velocity + kick / 2
+    steps = rate @ changes / (rate @ rate)
+    return steps, (changes - rate[:, None] * steps).square().sum(0) / changes.square().sum(0)
+
+
+def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int], ...]:
+    """The pairs that keep to the trapezoid rule, clearest first."""
+    coordinates, candidates = structure.coordinates, []
+    free = {k for k, i in enumerate(coordinates.kept) if i not in (structure.constants or ())}
+    for v in free - set(coordinates.turning):
+        steps, shares = trapezoid(data.states[:, v], data.changes[:, v], data.changes)
+        candidates += [(float(shares[q]), q, v, float(steps[q])) for q in free - {v}]
+
+    pairs, clearest = [], None
+    for share, q, v, step in sorted(each for each in candidates if each[0] < 1):
+        # A position that barely moves is mostly noise, but it has the same step as the others.
+        confirmed = clearest is not None and abs(abs(step / clearest) - 1) < 0.5
+        if (share < CLEAR or confirmed) and {q, v} <= free:
+            pairs.append((coordinates.kept[q], coordinates.kept[v]))
+            free, clearest = free - {q, v}, clearest or step
+    return tuple(pairs)
+
+
+def _delay(episodes: Sequence[Episode], structure: Structure) -> int:
+    """The most steps back at which earlier actions explain most of what the state cannot.
+
+    Only episodes with nearly random actions count. Under feedback, an earlier action also tells
+    of earlier states, and would pass for a delay.
+    """
+    coordinates = structure.coordinates
+    varied = [episode for episode in episodes if len(episode) > 10 and _is_random(episode)]
+    if not varied:
+        return 0
+    errors = [_regression_error(transitions(varied, coordinates, k)) for k in range(MAX_DELAY + 1)]
+    delay = 0
+    for longer in range(1, MAX_DELAY + 1):
+        if (errors[longer] < DELAYED * errors[delay]).any():
+            delay = longer
+    return delay
+
+
+def _is_random(episode: Episode) -> bool:
+    """Whether a line through the observation and the last action explains little of each action."""
+    inputs = torch.cat([episode.observations[1:-1], episode.actions[:-1]], 1)
+    data = Transitions(inputs, episode.actions[1:], inputs)
+    return bool((_regression_error(data) > 0.5).all())
+
+
+def _regression_error(data: Transitions) -> Tensor:
+    """The leave-one-out error (outputs,) of linear least squares, as a share of the variance."""
+    x, y = ((each - each.mean(0)) / spread(each) for each in (data.inputs, data.changes))
+    basis = x @ torch.linalg.pinv(x.T @ x, rtol=1e-10, hermitian=True)
+    leverage = ((basis * x).sum(1, keepdim=True) + 1 / len(x)).clamp(max=0.999)
+    return ((y - basis @ (x.T @ y)) / (1 - leverage)).square().mean(0) + 1e-6

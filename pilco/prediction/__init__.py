@@ -1,0 +1,1 @@
+"""One closed-loop step on a model, and the propagators that repeat it."""

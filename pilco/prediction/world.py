@@ -1,0 +1,157 @@
+"""What the learner believes about the plant, and one step of it in closed loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from pilco.circuit import Circuit, Wires
+from pilco.coordinates import Coordinates, wrap
+from pilco.gaussian import Gaussian, as_tensor
+from pilco.models.base import ClosedForm, Predictor
+from pilco.stages import Affine, SigmaPoints, Sines, Stage
+from pilco.structure import Structure
+from pilco.utils.members import shortcut
+
+Pointwise = Callable[[Callable[[Tensor], tuple[Tensor, Tensor]], int], Stage]
+
+
+class Control(Protocol):
+    """What chooses the actions in a rollout: a policy, or a fixed sequence."""
+
+    def drive(self, steps: int) -> Tensor:
+        """Numbers (steps, any) that enter the loop from outside, a row at each step."""
+
+    def wire(self, circuit: Circuit, encoded: Wires, driven: Wires) -> Wires:
+        """Add the stages from the encoded state and that row to the action."""
+
+
+@dataclass(frozen=True)
+class OpenLoop:
+    actions: Tensor  # (steps, actions)
+
+    def drive(self, steps: int) -> Tensor:
+        return self.actions[:steps]
+
+    def wire(self, circuit: Circuit, encoded: Wires, driven: Wires) -> Wires:
+        return driven
+
+
+@dataclass(frozen=True)
+class World:
+    structure: Structure
+    model: Predictor
+    starts: Gaussian  # an even mixture of states, with means (components, state)
+    variance_scale: float = 1.0  # the share of the model's variance that counts
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return self.structure.coordinates
+
+    def varied(self, variance_scale: float = 1.0, margin: float = 1.0) -> World:
+        """With that share of the model's variance, and starts that are `margin` times as wide."""
+        starts = Gaussian(self.starts.mean, margin**2 * self.starts.cov)
+        return replace(self, starts=starts, variance_scale=variance_scale * self.variance_scale)
+
+    def on(self, device: str) -> World:
+        """Rollouts run where their starts are."""
+        starts = Gaussian(self.starts.mean.to(device), self.starts.cov.to(device))
+        return replace(self, starts=starts)
+
+    def drawn(self, count: int, generator: torch.Generator) -> World:
+        """The world for that many particles, each with a function of its own if the model is a
+        choice among functions."""
+        if shortcut(self.model, "draw", of="predict") is None:
+            return self
+        if (tempered := shortcut(self.model, "tempered", of="predict")) is None:
+            return replace(self, model=self.model.draw(count, generator))  # type: ignore[attr-defined]
+        return replace(self, model=tempered(self.variance_scale).draw(count, generator))
+
+    def step(self, control: Control, approximation: Pointwise | None) -> tuple[Circuit, Wires]:
+        """One step. The wires are the next state, then a row of a trajectory.
+
+        The circuit's inputs are the state, then a row of the control's drive. The model's moments
+        come from the `approximation` if there is one.
+        """
+        size, coordinates, kept = self.starts.size, self.coordinates, len(self.coordinates.kept)
+        circuit = Circuit(size + control.drive(1).shape[1])
+        state, driven = circuit.inputs[:size], circuit.inputs[size:]
+        plant, earlier = state[:kept], state[kept:]
+        if self.structure.noise is None:
+            (true,) = (seen,) = self._augment(circuit, plant)
+        else:
+            true, seen = self._augment(circuit, plant, circuit.add(self._sensor, plant))
+        action = control.wire(circuit, [seen[i] for i in coordinates.encoded] + earlier, driven)
+
+        inputs = [true[i] for i in coordinates.encoded] + earlier + action
+        if approximation is not None:
+            change = circuit.add(approximation(self.change, kept), state + action)
+        elif self._closed_form is not None:
+            change = self._closed_form.wire(circuit, inputs, coordinates.turning)
+        else:
+            change = circuit.add(SigmaPoints(self._predict, kept), inputs)
+        following = circuit.add(self._sum, plant + change)
+        shifted = (action + earlier)[: len(earlier)]
+        return circuit, following + shifted + self._augment(circuit, following)[0] + action
+
+    def change(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and variance (n, kept) of the change at points (n, state + action)."""
+        states, actions = points.tensor_split([self.starts.size], -1)
+        return self._predict(torch.cat([self.coordinates.encode(states), actions], -1))
+
+    def advanced(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
+        """The states (n, state) that follow on these, given the actions and the plant's changes."""
+        plant, earlier = states.tensor_split([changes.shape[1]], 1)
+        following = plant + changes * self._moving.to(changes)
+        return torch.cat([following, actions, earlier], 1)[:, : states.shape[1]]
+
+    def reported(self, rows: Tensor) -> Tensor:
+        """Rows (..., entries) of a trajectory, with each angle wrapped if the plant wraps it."""
+        for entry, low in self.structure.wraps or ():
+            angle, rows = rows[..., entry], rows.clone()
+            rows[..., entry] = wrap(angle, low)
+        return rows
+
+    @property
+    def matching(self) -> Pointwise | None:
+        """The approximation that moment matching needs for this model."""
+        return SigmaPoints if self._closed_form is None else None
+
+    def _augment(self, circuit: Circuit, *states: Wires) -> list[Wires]:
+        """The augmented observation of each state, from one stage so that their joint is exact."""
+        turning, sources = self.coordinates.turning, self.coordinates.sources()
+        reads = [state[i] for state in states for i in turning for _ in ("sin", "cos")]
+        phase, each = as_tensor([0, math.pi / 2] * (len(reads) // 2)), 2 * len(turning)
+        waves = circuit.add(Sines(torch.ones_like(phase), phase), reads)
+        both = [state + waves[k * each : (k + 1) * each] for k, state in enumerate(states)]
+        return [[wires[i] for i in sources] for wires in both]
+
+    def _predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        mean, variance = self.model.predict(inputs)
+        return mean, self.variance_scale * variance
+
+    @cached_property
+    def _closed_form(self) -> ClosedForm | None:
+        wire, tempered = (shortcut(self.model, name, of="predict") for name in ("wire", "tempered"))
+        return tempered(self.variance_scale) if wire and tempered else None
+
+    @cached_property
+    def _sensor(self) -> Affine:
+        noise = self.structure.state_noise
+        return Affine(torch.diag(torch.ones_like(noise)), torch.zeros_like(noise), noise**2)
+
+    @cached_property
+    def _moving(self) -> Tensor:
+        """One for each of the plant's entries (kept,), or zero if it is constant."""
+        return as_tensor([i not in (self.structure.constants or ()) for i in self.coordinates.kept])
+
+    @cached_property
+    def _sum(self) -> Affine:
+        zeros = torch.zeros_like(self._moving)
+        return Affine(torch.cat([torch.diag(zeros + 1), self._moving.diag()], 1), zeros, zeros)

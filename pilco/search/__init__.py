@@ -1,0 +1,1 @@
+"""Looking for a policy: proposing, improving, selecting, admitting and exploring."""

@@ -1,0 +1,59 @@
+"""Choosing among the policies that a search has found."""
+
+import logging
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from pilco.gaussian import as_tensor
+from pilco.policies import Policy
+from pilco.prediction.propagators import Particles
+from pilco.search.rounds import Round, Search
+from pilco.search.situation import Proposal, Situation
+from pilco.utils.threads import each
+
+log = logging.getLogger(__name__)
+
+SMALL, TINY = 0.03, 0.01  # shortfalls in cost
+
+
+def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -> list[Policy]:
+    """The policies in the order of their cost in simulated episodes, best first.
+
+    Particles catch a policy that has found a flaw in the Gaussian approximation.
+    """
+    log.info("Rehearsing on the model")
+    field = list(dict.fromkeys(policy for policy in policies if policy is not None))
+    (rehearsal,) = replace(search, propagator=Particles(), exploration=0.0).objectives(round)
+    scores = each(torch.no_grad()(rehearsal.__call__), field, search.situation.threads)
+    return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
+
+
+def unless_proven(situation: Situation, best: Policy) -> Proposal:
+    """The best policy, unless the last one has met the goal on the plant and little is to gain.
+
+    A policy that holds the plant still yields data that says little. The model then promises tiny
+    gains for policies that fail.
+    """
+    proposal, shortfall = Proposal.of(best, situation.forecast), situation.scores.shortfall
+    if (driver := _last_driver(situation)) is None:
+        return proposal
+    real, promised = shortfall(situation.scores.totals[-1]), shortfall(proposal.predicted_cost)
+    if not max(real, promised) < SMALL:
+        return proposal
+    kept = Proposal.of(driver, situation.forecast)
+    return kept if min(real, shortfall(kept.predicted_cost) - promised) < TINY else proposal
+
+
+def _last_driver(situation: Situation) -> Policy | None:
+    """The previous policy, if it drove the whole of the last episode."""
+    policy, last, problem = situation.previous, situation.episodes[-1], situation.problem
+    if policy is None or len(last) < problem.horizon:
+        return None
+    act, seen = policy.episode(), last.observations[:-1].numpy().repeat(problem.repeat, 0)
+    actions = as_tensor(np.array([np.ravel(act(each)) for each in seen])[:: problem.repeat])
+    departure = (actions - last.actions).abs().mean(0)
+    return policy if (departure < 0.01 * (problem.high - problem.low)).all() else None

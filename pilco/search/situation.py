@@ -1,0 +1,76 @@
+"""What an algorithm has to work with at the start of a trial, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from pilco.costs.scores import Scores
+from pilco.data import Episode, Transitions
+from pilco.models import Model
+from pilco.models.fitting import fit
+from pilco.policies import Actor, Policy
+from pilco.prediction.propagators import Particles, samples
+from pilco.prediction.starts import mixture
+from pilco.prediction.world import World
+from pilco.search.objective import Objective
+from pilco.search.problem import Problem
+
+SAVED_SAMPLES = 64
+
+
+class Proposal(NamedTuple):
+    """The part of a `Trial` that the algorithm supplies."""
+
+    policy: Actor | None
+    prediction: Tensor  # (samples, horizon, entries)
+    predicted_cost: float
+    details: dict[str, Any]
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, policy: Policy, forecast: Objective, **details: Any) -> Proposal:
+        trajectories = forecast.predict(policy)
+        cost = forecast.score(trajectories, policy.frame).item()
+        return cls(policy, samples(trajectories, SAVED_SAMPLES), cost, details)
+
+
+@dataclass(frozen=True)
+class Situation:
+    problem: Problem
+    episodes: Sequence[Episode]
+    data: Transitions
+    world: World
+    # Each earlier trial, under the number of episodes that it was learned from.
+    earlier: Mapping[int, Proposal] = field(default_factory=dict)
+    threads: int | None = None
+
+    @classmethod
+    def fitted(
+        cls, problem: Problem, model: Model, episodes: Sequence[Episode], seed: int = 0
+    ) -> Situation:
+        """Fit the model to the episodes, and infer what the problem leaves open."""
+        data, structure = fit(model, episodes, problem.structure, seed)
+        starts = mixture(problem.start, structure.coordinates, data, model, structure.state_noise)
+        return cls(problem.within(episodes), episodes, data, World(structure, model, starts))
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.problem.scores(self.episodes)
+
+    @cached_property
+    def forecast(self) -> Objective:
+        """The expected cost over simulated episodes that no search has been fitted to."""
+        return Objective(self.world, self.problem.cost, self.problem.horizon, Particles(seed=1))
+
+    @property
+    def previous(self) -> Any:
+        """The latest policy, unless there is none or the state has changed its form since."""
+        policies = [each.policy for each in self.earlier.values() if each.policy is not None]
+        frame = getattr(policies[-1], "frame", None) if policies else None
+        return policies[-1] if frame and frame.delay == self.world.structure.delay else None

@@ -1,0 +1,132 @@
+"""What is known of a plant, apart from its equations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from pilco.coordinates import Coordinates
+from pilco.utils.checks import Weight, check_fields
+
+MAX_DELAY = 3
+
+Entry = Annotated[int, Field(ge=0)]
+Entries = Annotated[tuple[Entry, ...] | None, "entries of the observation"]
+Pairs = Annotated[tuple[tuple[Entry, Entry], ...] | None, "pairs of entries of the observation"]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Declare what you know, and the learner infers from the data whatever is left as None.
+
+    Entries are counted in the observation, from 0.
+
+    Args:
+        angles: The entries that are in radians. They are never inferred.
+        circles: Each (cosine, sine) pair of entries that stands for one angle.
+        wraps: For each angle that the plant reports within one turn: (entry, where that begins).
+        velocities: Each (position, velocity) pair. A circle's position is its cosine's entry.
+        constants: The entries that never change within an episode, such as a target.
+        delay: For how many steps an action goes on acting. The state keeps that many earlier
+            actions, so a policy then has a memory and runs through `episode()`.
+        symmetric: Whether negating the state and the action negates the change.
+        one_sided: Entries that the data has seen on one side of zero only. An inferred symmetry
+            leaves them as they are, so that it claims nothing about the other side.
+        noise: The standard deviation of the sensor's noise on each entry.
+        size: The number of entries, which the learner fills in.
+    """
+
+    angles: Entries = None
+    circles: Pairs = None
+    wraps: Annotated[tuple[tuple[Entry, float], ...] | None, "radians"] = None
+    velocities: Pairs = None
+    constants: Entries = None
+    delay: Annotated[int | None, Field(ge=0, le=MAX_DELAY)] = None
+    symmetric: Annotated[bool | None, "about zero"] = None
+    one_sided: Entries = None
+    noise: Annotated[tuple[Weight, ...] | None, "standard deviations"] = None
+    size: Annotated[int | None, Field(ge=1)] = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        angles, circles, pairs = self.angles or (), self.circles or (), self.velocities or ()
+        turning, moving = [*angles, *sum(circles, ())], list(sum(pairs, ()))
+        for name, entries in (
+            ("angles and circles", turning),
+            ("velocities and constants", [*moving, *(self.constants or ())]),
+            ("angles and velocities", [*turning, *(velocity for _, velocity in pairs)]),
+        ):
+            if len(set(entries)) < len(entries):
+                raise ValueError(f"the {name} name an entry twice: {entries}")
+            if self.size is not None and max(entries, default=0) >= self.size:
+                raise ValueError(f"the {name} name entry {max(entries)} of only {self.size}")
+        if sines := {sin for _, sin in circles} & set(moving):
+            raise ValueError(f"entry {min(sines)} is a sine; name a circle by its cosine's entry")
+        if self.size and self.noise is not None and len(self.noise) != self.size:
+            raise ValueError(f"the noise must be {self.size} standard deviations, not {self.noise}")
+        if self.size and (others := {entry for entry, _ in self.wraps or ()} - set(angles)):
+            raise ValueError(f"entry {min(others)} wraps, so it must be among the angles")
+
+    def filled(self, **found: object) -> Self:
+        """With those values wherever nothing is known yet."""
+        return replace(self, **{k: v for k, v in found.items() if getattr(self, k) is None})  # type: ignore[arg-type]
+
+    @property
+    def coordinates(self) -> Coordinates:
+        if self.size is None:
+            raise ValueError("the structure needs the observation's size")
+        return Coordinates(self.size, self.angles or (), self.circles or ())
+
+    @property
+    def joints(self) -> list[tuple[int, int]]:
+        """The (position, velocity) pairs as entries of the state."""
+        kept = self.coordinates.kept
+        return [(kept.index(q), kept.index(v)) for q, v in self.velocities or ()]
+
+    @property
+    def state_noise(self) -> Tensor:
+        """The sensor's noise (kept,) on the plant's entries of the state, or zeros."""
+        noise = self.noise or (0.0,) * self.coordinates.size
+        return torch.tensor([noise[i] for i in self.coordinates.kept], dtype=torch.float64)
+
+    def with_state_noise(self, noise: Tensor) -> Self:
+        """With an estimate (kept,) of `state_noise`, unless the noise is known."""
+        entries = dict(zip(self.coordinates.kept, noise.tolist(), strict=True))
+        entries |= {sin: entries[cos] for cos, sin in self.circles or ()}
+        return self.filled(noise=tuple(entries[i] for i in sorted(entries)))
+
+    def mirror(self, inputs: int) -> Tensor:
+        """The signs (inputs,) that a model's inputs take on in the mirror image of a transition."""
+        coordinates, signs = self.coordinates, -torch.ones(inputs, dtype=torch.float64)
+        signs[[cos for _, cos in coordinates.waves]] = 1
+        signs[[coordinates.encoded.index(i) for i in self.one_sided or ()]] = 1
+        return signs
+
+    def describe(self, names: Sequence[str] = ()) -> str:
+        """A line or two for people, with the entries' names if there are any."""
+
+        def name(entry: int) -> str:
+            return names[entry] if names else f"[{entry}]"
+
+        wraps = {i: f" within a turn from {low / math.pi:.2g}π" for i, low in self.wraps or ()}
+        facts = [f"{name(i)} is an angle{wraps.get(i, '')}" for i in self.angles or ()]
+        facts += [f"{name(c)} and {name(s)} are a cosine and sine" for c, s in self.circles or ()]
+        facts += [f"{name(v)} is the velocity of {name(q)}" for q, v in self.velocities or ()]
+        facts += [f"{name(i)} is constant" for i in self.constants or ()]
+        if self.delay is not None:
+            late = f"actions act up to {self.delay} step{'s' * (self.delay > 1)} late"
+            facts.append(late if self.delay else "no delay")
+        if self.symmetric is not None:
+            unseen = ", ".join(map(name, self.one_sided or ()))
+            mirrored = "mirror symmetry" + f" apart from {unseen}" * bool(unseen)
+            facts.append(mirrored if self.symmetric else "no symmetry assumed")
+        if self.noise is not None:
+            facts.append("sensor noise " + ", ".join(f"{sd:.2g}" for sd in self.noise))
+        return "; ".join(facts) or "nothing is known"
+
+    def __str__(self) -> str:
+        return self.describe()
