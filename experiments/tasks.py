@@ -13,7 +13,8 @@ import numpy as np
 from gymnasium.wrappers import TransformObservation
 
 import pilco
-from envs import PLANTS, Cars, Plant, PlantEnv
+from envs import PLANTS, Cars, LopsidedCartPole, Plant, PlantEnv, Reactor, WindyPendulum
+from envs.irregular import Irregular
 from experiments.task import Outcome, Task
 
 
@@ -76,6 +77,21 @@ def _crashed(outcome: Outcome) -> bool:
     return any(info["unsafe"] for info in outcome.infos)
 
 
+def _irregular(
+    env: type[Irregular], cost: pilco.Cost, angles: list[int], radius: float, trials: int
+) -> Task:
+    """Success is to stay within `radius` of the goal for the last ten steps."""
+    return Task(env, cost, env.steps, angles, trials, partial(_held, radius, 10))
+
+
+def _lopsided_cost() -> pilco.Cost:
+    """The cart-pole's cost, in terms of this plant's sensors."""
+    length, (_, middle, hanging, _) = LopsidedCartPole.length, LopsidedCartPole.zero
+    cos, sin = length * math.cos(hanging), length * math.sin(hanging)
+    tip = [[0, 0.01, 0, 0, -cos, sin], [0, 0, 0, 0, -sin, -cos]]
+    return pilco.SaturatingCost([0.01 * middle, length], 0.25, tip)
+
+
 TASKS = {
     "cartpole": swing_up(PLANTS["cartpole"], 0.1, trials=4),
     "pendulum": swing_up(PLANTS["pendulum"], 0.2, trials=3),
@@ -100,6 +116,17 @@ TASKS = {
         safe_controller=partial(_noise, low=-0.2, high=-0.05),
     ),
     "cartpole-mm": _in_millimetres(swing_up(PLANTS["cartpole"], 0.1, trials=4)),
+    "cartpole-lopsided": _irregular(LopsidedCartPole, _lopsided_cost(), [2], 0.1, trials=4),
+    "pendulum-windy": _irregular(
+        WindyPendulum,
+        pilco.SaturatingCost([0, -1], 0.5, [[0, 0, 1, 0], [0, 0, 0, 1]]),
+        [1],
+        0.2,
+        trials=4,
+    ),
+    "reactor": _irregular(
+        Reactor, pilco.SaturatingCost([Reactor.goal], 0.7, [[0, 1]]), [], 0.1, trials=4
+    ),
     "Pendulum-v1": Task(
         partial(gym.make, "Pendulum-v1"),
         pilco.SaturatingCost(target=[1, 0, 0], width=[1, 1, 8]),

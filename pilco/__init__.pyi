@@ -32,7 +32,9 @@ from .models import GP as GP
 from .models import DropoutNetwork as DropoutNetwork
 from .models import Ensemble as Ensemble
 from .models import KernelGP as KernelGP
+from .models import Mechanism as Mechanism
 from .models import Model as Model
+from .models.mechanics import Equations as Equations
 from .policies import LinearPolicy as LinearPolicy
 from .policies import Policy as Policy
 from .policies import RBFPolicy as RBFPolicy

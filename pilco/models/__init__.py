@@ -1,18 +1,21 @@
 """Models of how the state changes in one step."""
 
 from pilco.models.base import Model
-from pilco.models.gp import GP, Hyperparameters, KernelGP, Posterior
+from pilco.models.gp import GP, Corrected, Hyperparameters, KernelGP, Posterior
+from pilco.models.mechanics import Mechanism
 from pilco.models.networks import DropoutNetwork, Ensemble
 
 # The predictors that a planner can save, by the name of their class.
-SAVED_PREDICTORS = {kind.__name__: kind for kind in [Posterior]}
+SAVED_PREDICTORS = {kind.__name__: kind for kind in [Posterior, Corrected]}
 
 __all__ = [
     "GP",
+    "Corrected",
     "DropoutNetwork",
     "Ensemble",
     "Hyperparameters",
     "KernelGP",
+    "Mechanism",
     "Model",
     "Posterior",
 ]

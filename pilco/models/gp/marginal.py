@@ -48,6 +48,7 @@ class Regression(torch.nn.Module):
     The kernel is squared-exponential unless one is given.
     `linear` (inputs,) marks with ones the inputs that also get a linear kernel.
     With a `mirror` (inputs,) of signs, its functions are odd: f(mirror * x) = -f(x).
+    `log_noise` is the prior mean of the logarithm of the noise's standard deviation.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Regression(torch.nn.Module):
         linear: Tensor | None = None,
         priors: bool = False,
         kernel: Kernel | None = None,
+        log_noise: float = LOG_NOISE,
     ) -> None:
         super().__init__()
         self.inputs, self.targets, self.mirror, self.priors = inputs, targets, mirror, priors
@@ -73,7 +75,8 @@ class Regression(torch.nn.Module):
         if linear is not None:
             self.line = LinearKernel(ard_num_dims=size, variance_constraint=_logarithmic())
             self.line.raw_variance.data.fill_(-2.0)
-        self.likelihood.raw_noise.data.fill_(-4.5)
+        self.likelihood.raw_noise.data.fill_(max(-4.5, 2 * log_noise))
+        self.log_noise = log_noise
         self.to(inputs)
 
     def _gram(self, others: Tensor) -> Tensor:
@@ -95,7 +98,7 @@ class Regression(torch.nn.Module):
         penalty = 1000 * excess.square()
         if self.priors:
             gaps = self.smooth.base_kernel.raw_lengthscale - LOG_LENGTHSCALE
-            levels = (log_signal - LOG_SIGNAL).square() + (log_noise - LOG_NOISE).square()
+            levels = (log_signal - LOG_SIGNAL).square() + (log_noise - self.log_noise).square()
             penalty = penalty + 0.5 * (gaps.square().sum() + levels)
         for _, module, prior, value, _ in self.smooth.named_priors():
             penalty = penalty - prior.log_prob(value(module)).sum()

@@ -33,6 +33,10 @@ class Shape(NamedTuple):
     wave: tuple[tuple[int, int], ...] = ()  # joints with their whole frequencies
     slides: tuple[int, ...] = ()  # joints, of which one may occur twice
 
+    @property
+    def joints(self) -> set[int]:
+        return {*self.slides, *(joint for joint, _ in self.wave)}
+
     def at(self, q: Entries) -> Iterator[tuple[Any, dict[int, Any]]]:
         """Each function's value, and its slope by each joint that it depends on."""
         waves: list[tuple[Any, Any]] = [(1.0, 0.0)]
@@ -59,6 +63,16 @@ class Term(NamedTuple):
     def size(self) -> int:
         """How many coefficients it has."""
         return 2 if self.shape.wave else 1
+
+    @property
+    def joints(self) -> set[int]:
+        """Those whose equations it enters."""
+        if self.kind is Kind.POTENTIAL:
+            return self.shape.joints
+        return {
+            self.i,
+            self.i if self.kind in (Kind.BIAS, Kind.INPUT) else self.j,
+        } | self.shape.joints
 
 
 class Balance(NamedTuple):

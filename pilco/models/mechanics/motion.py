@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from pilco.circuit import Circuit, Wires
-from pilco.stages import Affine, Flow
+from pilco.stages import Affine, Flow, Formula
 from pilco.stages.flow import NUDGE
+from pilco.utils.packing import Groups, Packed, tensors_of
+
+Pairs = tuple[tuple[int, int], ...]
 
 
 def changes_at(flow: Flow, points: Tensor) -> Tensor:
@@ -18,6 +22,12 @@ def changes_at(flow: Flow, points: Tensor) -> Tensor:
     circuit = Circuit(points.shape[1])
     wires = circuit.add(flow, circuit.inputs)
     return circuit.simulate(points, points.new_zeros(len(points), 1, circuit.size), wires)[:, 0]
+
+
+def flow_inputs(inputs: Tensor, reads: tuple[int, ...], waves: Pairs) -> Tensor:
+    """The columns `reads` of a model's inputs followed by the angles that they encode."""
+    angles = [torch.atan2(inputs[:, sin, None], inputs[:, cos, None]) for sin, cos in waves]
+    return torch.cat([inputs, *angles], 1)[:, list(reads)]
 
 
 @dataclass(frozen=True)
@@ -28,18 +38,23 @@ class Motion:
     reads: tuple[int, ...]  # the flow's inputs, among the model's followed by the state's angles
     writes: tuple[int, ...]  # the entries of the state that it changes
     size: int  # of the state
-    waves: tuple[tuple[int, int], ...]  # each angle's sine and cosine among the model's inputs
+    waves: Pairs  # each angle's sine and cosine among the model's inputs
 
     def mean(self, inputs: Tensor) -> Tensor:
         """The change (n, state) at a model's inputs (n, inputs)."""
-        return changes_at(self.flow, self._points(inputs)) @ self._placing.to(inputs).T
+        return (
+            changes_at(self.flow, flow_inputs(inputs, self.reads, self.waves))
+            @ self._placing.to(inputs).T
+        )
 
     def responses(self, inputs: Tensor) -> Tensor:
         """How the change (deviations, n, state) varies with each deviation of the parameters."""
         flow = self.flow
         nudged = torch.cat([flow.parameters, flow.parameters + NUDGE * flow.deviations])
         flow = replace(flow, parameters=nudged.repeat_interleave(len(inputs), 0))
-        changes = changes_at(flow, self._points(inputs).repeat(len(nudged), 1))
+        changes = changes_at(
+            flow, flow_inputs(inputs, self.reads, self.waves).repeat(len(nudged), 1)
+        )
         changes = changes.unflatten(0, (len(nudged), -1)) @ self._placing.to(inputs).T
         return (changes[1:] - changes[0]) / NUDGE
 
@@ -68,11 +83,19 @@ class Motion:
         drawn = flow.parameters + white @ flow.deviations
         return replace(self, flow=replace(flow, parameters=drawn, deviations=flow.deviations[:0]))
 
-    def _points(self, inputs: Tensor) -> Tensor:
-        angles = [
-            torch.atan2(inputs[:, sin, None], inputs[:, cos, None]) for sin, cos in self.waves
-        ]
-        return torch.cat([inputs, *angles], 1)[:, list(self.reads)]
+    def pack(self) -> Packed:
+        flow, rates = self.flow, self.flow.rates
+        plain = {name: getattr(self, name) for name in ("reads", "writes", "size", "waves")}
+        plain |= {"substeps": flow.substeps, "arguments": rates.arguments}
+        return Packed(plain, {"flow": tensors_of(flow), "rates": tensors_of(rates)})
+
+    @classmethod
+    def unpack(cls, plain: dict[str, Any], groups: Groups) -> Motion:
+        flow = Flow(
+            Formula(plain["arguments"], **groups["rates"]), plain["substeps"], **groups["flow"]
+        )
+        waves = tuple((sin, cos) for sin, cos in plain["waves"])
+        return cls(flow, tuple(plain["reads"]), tuple(plain["writes"]), plain["size"], waves)
 
     @property
     def _placing(self) -> Tensor:

@@ -1,0 +1,144 @@
+"""Measured joints in units of their own, and what is expected of their equations."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from pilco.models.mechanics.filtering import Array, Quadratic, Steps
+from pilco.models.mechanics.lagrange import Kind, Term, accelerations, balance
+from pilco.models.mechanics.selection import Mask, select
+from pilco.models.mechanics.terms import candidates
+from pilco.stages import Formula
+from pilco.stages.formula import Scalar, Symbol
+
+CREEP = 0.05  # the share of a joint's usual speed at which dry friction has set in
+LEAST_INERTIA = 0.01  # the share of its own inertia that a joint keeps, whatever the coefficients
+TOP_SPEED = 30.0  # in multiples of the fastest that was seen. Beyond it a prediction is only finite
+GAUGE = 1e-3  # how tightly the common factor of the coefficients is held
+
+
+def calmness(steps: Steps, turning: Sequence[bool]) -> Array:
+    """A weight for each step. Rules of quadrature fail where angles change by much."""
+    return 1 / (1 + np.sum((steps.changes[:, : len(turning)] * turning) ** 2, 1))
+
+
+def paces(steps: Steps, turning: Sequence[bool]) -> Array:
+    """How far each position moves in a step at unit velocity, by least absolute errors."""
+    size, (moves, kicks) = len(turning), np.split(steps.changes, 2, 1)
+    middle = steps.points[:, size : 2 * size] + kicks / 2
+    ratios, weights = moves / middle, abs(middle) * calmness(steps, turning)[:, None] ** 2
+    order = ratios.argsort(0)
+    sums = np.take_along_axis(weights, order, 0).cumsum(0)
+    return np.sort(ratios, 0)[(sums < sums[-1] / 2).sum(0), range(size)]
+
+
+class Machine:
+    """The steps hold the positions, then their velocities, then the inputs.
+
+    Angles stay in radians, and all else is scaled by its size in the data. A speed w is in those
+    units of position for each step. It is the measured velocity times the joint's `pace`, which
+    covers the time step and the velocity's units. The parameters are the coefficients of the
+    terms that are on, and then a factor on each pace.
+    """
+
+    def __init__(self, steps: Steps, turning: Sequence[bool]) -> None:
+        self.steps, self.turning, self.size = steps, turning, len(turning)
+        q, v, u = np.split(steps.points, [self.size, 2 * self.size], 1)
+        moves, kicks = np.split(steps.changes, 2, 1)
+        self.origin = np.where(turning, 0.0, (q + moves / 2).mean(0))
+        self.length = np.where(turning, 1.0, np.concatenate([q, q + moves]).std(0))
+        middle = v + kicks / 2
+        self.pace = paces(steps, turning) / self.length
+        self.effort = _rms(u)
+
+        self.q, self.moves = (q - self.origin) / self.length, moves / self.length
+        self.w, self.kicks, self.u = v * self.pace, kicks * self.pace, u / self.effort
+        self.speed = _rms(middle * self.pace)
+        self.creep = CREEP * self.speed
+        terms = candidates(turning, u.shape[1])
+        self.terms, self.rarities = list(terms), np.array(list(terms.values()))
+        self.sizes = [term.size for term in terms]
+
+    def chosen(self, on: Mask) -> list[Term]:
+        return [term for term, kept in zip(self.terms, on, strict=True) if kept]
+
+    def parameters(self, on: Mask) -> Mask:
+        """Which of all the parameters belong to the terms that are on."""
+        return np.append(np.repeat(on, self.sizes), np.ones(self.size, bool))
+
+    def rates(self, on: Mask, inertias: Array) -> Formula:
+        """The equations in the data's units. `inertias` are roughly the joints' own."""
+        size, known, terms = self.size, self.steps.points.shape[1], self.chosen(on)
+        top = TOP_SPEED * np.maximum(abs(self.w), abs(self.w + self.kicks)).max(0)
+
+        def function(x: list[Symbol]) -> list[Scalar]:
+            paces = [each * factor for each, factor in zip(x[-size:], self.pace, strict=True)]
+            q = [(x[i] - self.origin[i]) / self.length[i] for i in range(size)]
+            w = [(x[size + i] * paces[i]).clip(-top[i], top[i]) for i in range(size)]
+            u = [each / unit for each, unit in zip(x[2 * size : known], self.effort, strict=True)]
+            equations = balance(terms, x[known:-size], q, w, u, self.creep)
+            kicks = accelerations(equations, LEAST_INERTIA * inertias)
+            return [
+                *(each * unit for each, unit in zip(w, self.length, strict=True)),
+                *(each / pace for each, pace in zip(kicks, paces, strict=True)),
+            ]
+
+        return Formula.trace(function, known + int(self.parameters(on).sum()))
+
+    def spreads(self, inertias: Array) -> Array:
+        """The prior standard deviation of every parameter, for joints of about these inertias."""
+        forces = inertias * _rms(self.kicks)
+
+        def spread(term: Term) -> float:
+            kind, i, j, shape = term
+            force = np.sqrt(forces[i] * forces[j if kind in (Kind.VISCOUS, Kind.DRY) else i])
+            match kind:
+                case Kind.INERTIA:
+                    return 0.5 * np.sqrt(inertias[i] * inertias[j])
+                case Kind.POTENTIAL:
+                    return 1.5 * np.exp(np.log(forces / self._swing)[list(shape.joints)].mean())
+                case Kind.INPUT:
+                    return 1.5 * force
+                case Kind.VISCOUS:
+                    return 0.3 * force / np.sqrt(self.speed[i] * self.speed[j])
+            return 0.3 * force
+
+        spreads = np.repeat([spread(term) for term in self.terms], self.sizes)
+        return np.append(spreads, np.full(self.size, 0.3))
+
+    def prior(self, on: Mask, inertias: Array) -> Quadratic:
+        """Of every parameter. Scaling all the coefficients of joints that are linked to each other
+        changes nothing, so the prior holds that factor fixed."""
+        sd = self.spreads(inertias)
+        mean = np.zeros_like(sd)
+        mean[: self.size], mean[-self.size :] = inertias, 1.0
+        linked = np.zeros((self.size, self.size), bool)
+        for term in self.chosen(on):
+            linked[np.ix_(list(term.joints), list(term.joints))] = True
+        count, groups = connected_components(linked)
+        gauges = np.zeros((count, len(sd)))
+        gauges[groups, range(self.size)] = 1 / (GAUGE * inertias)
+        held = Quadratic(gauges.T @ gauges, gauges.T @ (gauges @ mean))
+        return Quadratic.normal(mean, sd).times(held)
+
+    def select(self, posterior: Quadratic, inertias: Array, on: Mask) -> Mask:
+        """The paces count as terms that are certain, if the posterior has them."""
+        paces = len(posterior.linear) - sum(self.sizes)
+        rarities, on = (
+            np.append(self.rarities, [-np.inf] * paces),
+            np.append(on, np.ones(paces, bool)),
+        )
+        sd = self.spreads(inertias)[: len(posterior.linear)]
+        return select(posterior, sd, self.sizes + [1] * paces, rarities, on)[: len(self.terms)]
+
+    @cached_property
+    def _swing(self) -> Array:
+        """How far each joint has moved, up to one. Gravity that acts over little must be strong."""
+        ends = np.concatenate([self.q, self.q + self.moves])
+        return np.where(self.turning, np.sqrt(np.var(np.exp(1j * ends), 0)), 1.0)
+
+
+def _rms(values: Array) -> Array:
+    return np.sqrt(np.mean(values**2, 0))

@@ -1,0 +1,79 @@
+"""What a GP asks of its prior mean, and what the built-in means share."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pilco.coordinates import wrap
+from pilco.models.mechanics.filtering import SENSOR, Estimate, Quadratic, Steps
+from pilco.models.mechanics.motion import Motion, flow_inputs
+from pilco.stages import Flow
+from pilco.structure import Structure
+
+SURPLUS = 2  # measurements for each parameter, short of which a fit proves nothing
+
+
+class Identified(NamedTuple):
+    motion: Motion
+    noise: Tensor  # (state,): the sensor's standard deviations, or 0 where the motion is silent
+    complete: bool  # whether that noise accounts for all that the motion misses
+    description: str
+
+
+class Mean(Protocol):
+    def identify(self, inputs: Tensor, changes: Tensor, structure: Structure) -> Identified | None:
+        """Equations that are fitted to a model's data, or None if none can be."""
+
+
+class Fitted(NamedTuple):
+    estimate: Estimate
+    prior: Quadratic
+    description: str
+
+
+def identified(
+    fit: Callable[[Steps], Fitted],
+    inputs: Tensor,
+    changes: Tensor,
+    structure: Structure,
+    entries: Sequence[int],
+    held: Sequence[int],
+) -> Identified | None:
+    """Fit equations for some `entries` of the state, driven by the columns `held` of the inputs.
+
+    The result is None if the numbers break down, or if they are too few.
+    """
+    coordinates, size = structure.coordinates, changes.shape[1]
+    reads = [
+        inputs.shape[1] + coordinates.turning.index(i)
+        if i in coordinates.turning
+        else coordinates.encoded.index(coordinates.kept[i])
+        for i in entries
+    ]
+    layout = (*reads, *held), tuple(entries), size, coordinates.waves
+    points, moves = (
+        flow_inputs(inputs, layout[0], coordinates.waves).cpu(),
+        changes[:, entries].cpu(),
+    )
+    gaps = points[:, : len(entries)].diff(dim=0) - moves[:-1]
+    gaps = torch.where(torch.tensor(reads) >= inputs.shape[1], wrap(gaps), gaps)
+    follows = (gaps.abs() <= 1e-6 * moves.abs().mean(0)).all(1)
+    steps = Steps(points.numpy(), moves.numpy(), np.append(False, follows.numpy()))
+
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        estimate, prior, description = fit(steps)
+        parameters, deviations = estimate.parameters, estimate.deviations(prior)
+        if not np.isfinite(deviations).all() or estimate.errors.size < SURPLUS * len(parameters):
+            return None
+        tensors = map(torch.from_numpy, (parameters[None], deviations))
+        motion = Motion(Flow(estimate.rates, estimate.substeps, *tensors), *layout)
+        noise = torch.zeros(size, dtype=torch.float64)
+        noise[list(entries)] = torch.from_numpy(np.sqrt(estimate.variances[SENSOR]))
+        silent = [i for i in range(size) if i not in entries]
+        complete = not changes[:, silent].any() and estimate.misses_nothing(prior)
+        return Identified(motion, noise, complete, description)
+    return None
