@@ -23,7 +23,9 @@ def log_line(path: Path, log: Log) -> str:
 
 
 def plant_line(run: Run, names: Sequence[str] = ()) -> str:
-    return f"The plant: {run.structure.describe(names)}."
+    """What the last trial knew of the plant, and what its model found."""
+    model = run.trials[-1].details.get("model")
+    return f"The plant: {run.structure.describe(names)}." + f"\nThe model: {model}." * bool(model)
 
 
 def trial_line(run: Run, index: int) -> str:

@@ -93,7 +93,7 @@ class Scores:
         """
         points = self._points.flatten(0, 1)
         best, scale = points[self.steps.argmin()], spread(points)
-        reaches = torch.tensor([0.0, 1, 10, 100] * 8, dtype=torch.float64)[:, None]
+        reaches = torch.logspace(-1, 3, 256, dtype=torch.float64)[:, None]  # in spreads
         offsets = reaches * sobol_normal(len(reaches), len(best))
 
         def costs(offsets: Tensor) -> Tensor:

@@ -23,6 +23,7 @@ class Model(Predictor, Protocol):
 
     A model may also have the methods of `ClosedForm`, `Sampled` and `Incremental`. They stand in
     for `predict`, so those of a parent class are not used once a subclass overrides `predict`.
+    With `summary()`, it says in a line what its fit found, and the run records that.
     """
 
     def fit(self, inputs: Tensor, changes: Tensor) -> object:

@@ -128,22 +128,24 @@ class Run:
         device: str = "cpu",
     ) -> tuple[Trial, Situation]:
         """Fit, search and gate."""
-        began, episodes = time.perf_counter(), self.episodes
+        began, rng = time.perf_counter(), Stream.SEARCH.rng(self.settings["seed"], len(self.episodes))
         situation = self.situation(problem, algorithm, model, threads, device)
-        proposal = algorithm.improve(situation, Stream.SEARCH.rng(self.settings["seed"], len(episodes)))
+        summary = getattr(model, "summary", lambda: None)()
+        found = {"model": summary} if isinstance(summary, str) and summary else {}
+        proposal = algorithm.improve(situation, rng)
         if (gate := gate_of(algorithm)) is not None:
             proposal = gate.screened(situation, proposal)
-        steps = [problem.repeat * len(e) if e.plant_steps is None else e.plant_steps for e in episodes]
-        return Trial(
-            **proposal._replace(details=dict(proposal.details))._asdict(),
-            episodes=len(episodes),
-            steps=sum(map(len, episodes)),
-            experience=round(sum(steps) * (problem.step / problem.repeat if problem.step else 1.0), 9),
+        trial = Trial(
+            **proposal._replace(details=proposal.details | found)._asdict(),
+            episodes=len(self.episodes),
+            steps=sum(map(len, self.episodes)),
+            experience=round(sum(map(problem.duration, self.episodes)), 9),
             real_cost=None,
             success_rate=None,
             seconds=time.perf_counter() - began,
             structure=situation.world.structure,
-        ), situation
+        )
+        return trial, situation
 
     @property
     def _last(self) -> Trial:

@@ -129,6 +129,11 @@ class Problem:
             problem.horizon = max(1, min(self.horizon, *limits))
         return problem
 
+    def duration(self, episode: Episode) -> float:
+        """Its plant time in seconds, or in the environment's steps if the step is not known."""
+        steps = self.repeat * len(episode) if episode.plant_steps is None else episode.plant_steps
+        return steps * (self.step / self.repeat if self.step else 1.0)
+
     def scores(self, episodes: Sequence[Episode]) -> Scores:
         return Scores(self.cost, episodes, self.angles, self.within(episodes).horizon)
 

@@ -10,6 +10,8 @@ import pytest
 import torch
 
 import pilco
+from experiments.tasks import TASKS
+from pilco.controller import controller
 from pilco.runs.storage import Writer
 
 # Written by version 0.1.0. Every later version must open it, so it is never made again.
@@ -119,3 +121,30 @@ def test_the_lock_holds_between_processes_and_dies_with_its_own(folder):
             Writer(folder)
         other.kill()
     Writer(folder).close()
+
+
+@pytest.mark.parametrize("kind", ["planner", "fallback", "repeat"])
+def test_each_kind_of_format_1_acts_the_same_before_and_after_it_is_migrated(kind, tmp_path):
+    kinds = EXAMPLE.with_name("run-format-1-kinds")
+    expected = json.loads((kinds / "expected.json").read_text())[kind]
+    writer = Writer(shutil.copytree(kinds / kind, tmp_path / kind))
+    writer.save(writer.resume())
+    writer.close()
+    assert json.loads((tmp_path / kind / "run.json").read_text())["format"] == 2
+    for run in map(pilco.load, [kinds / kind, tmp_path / kind]):
+        observations = run.episodes[0].observations[:3].numpy()
+        assert np.allclose([*map(run.policy.act, observations)], expected["actions"], 0, 1e-5)
+        assert run.experience(run.trials[0]) == expected["experience"]
+        act = run.policy.episode()
+        assert (act(observations[0]) == act(observations[1])).all() == (kind == "repeat")
+        if "export" in expected:
+            assert np.allclose(controller(expected["export"])(observations), expected["actions"])
+
+
+def test_a_run_of_format_1_goes_on_and_gives_its_model(folder):
+    task = replace(TASKS["pendulum"], horizon=5, succeeded=None)
+    assert pilco.load(folder).model.predict(torch.zeros(1, 4).double())[0].shape == (1, 2)
+    algorithm = pilco.PILCO(bumps=3, starts=1, evaluations=5)
+    task.learn(algorithm=algorithm, trials=3, out=folder, resume=True)
+    run = pilco.load(folder)
+    assert [run.experience(trial) for trial in run.trials] == [0.5, 1, 1.5]
