@@ -116,7 +116,9 @@ class Run:
             each.episodes: Proposal(each.policy, each.prediction, each.predicted_cost, each.details)
             for each in self.trials
         }
-        return replace(situation, world=situation.world.on(device), earlier=earlier, threads=threads)
+        return replace(
+            situation, world=situation.world.on(device), earlier=earlier, threads=threads
+        )
 
     @one_blas_thread()
     def next_trial(
@@ -128,7 +130,10 @@ class Run:
         device: str = "cpu",
     ) -> tuple[Trial, Situation]:
         """Fit, search and gate."""
-        began, rng = time.perf_counter(), Stream.SEARCH.rng(self.settings["seed"], len(self.episodes))
+        began, rng = (
+            time.perf_counter(),
+            Stream.SEARCH.rng(self.settings["seed"], len(self.episodes)),
+        )
         situation = self.situation(problem, algorithm, model, threads, device)
         summary = getattr(model, "summary", lambda: None)()
         found = {"model": summary} if isinstance(summary, str) and summary else {}

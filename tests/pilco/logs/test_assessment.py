@@ -80,7 +80,7 @@ def test_the_scores_tell_what_the_plant_is_like():
 
 def test_the_model_gets_a_bounded_sample_and_nothing_of_the_last_quarter(monkeypatch):
     class Watched(GP):
-        def fit(self, inputs, changes):
+        def fit(self, inputs, changes, structure):
             self.seen = inputs[:, 0]
             return super().fit(inputs, changes)
 

@@ -1,0 +1,1 @@
+"""The record of a run, in memory and on disk."""
