@@ -14,7 +14,7 @@ from pilco.costs.restoring import restored_cost
 from pilco.gaussian import Gaussian
 from pilco.policies import Interface
 from pilco.prediction import propagators
-from pilco.search.optimisers import optimisers, planner
+from pilco.search import optimisers, planner
 from pilco.search.problem import Problem
 from pilco.structure import Structure
 
