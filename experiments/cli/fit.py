@@ -81,8 +81,10 @@ def fit(
 def _report(result: Assessment, columns: Columns) -> str:
     names = columns.observation
     inputs, width = [*names, *columns.action], max(map(len, [*names, "Change in"]))
+    skipped = f"Left out {result.skipped:,} steps at rest. " * bool(result.skipped)
+    at_rest = f", {result.scored_at_rest:,} of them at rest" * bool(result.scored_at_rest)
     lines = [
-        f"Scored on {len(result.steps):,} steps of the last quarter.",
+        f"{skipped}Scored on {len(result.steps):,} steps of the last quarter{at_rest}.",
         f"{'Change in':{width}}  Model R²  Line R²  In 95% band  Inputs that matter",
     ]
     verdicts: dict[str, list[str]] = {"beats": [], "ties with": [], "loses to": []}

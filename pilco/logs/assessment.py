@@ -11,6 +11,7 @@ from pilco.coordinates import Coordinates
 from pilco.data import Episode, spread, transitions
 from pilco.models import GP
 from pilco.models.inference import inferred
+from pilco.models.rest import in_motion
 from pilco.structure import Structure
 from pilco.tables.cells import Array
 from pilco.utils.threads import one_blas_thread
@@ -26,7 +27,9 @@ class Assessment:
 
     model: GP
     transitions: int  # in all the episodes
-    steps: Array  # (steps,): which of those are held out and scored
+    skipped: int  # of those, since they belong to a long rest
+    scored_at_rest: int
+    steps: Array  # (steps,): which transitions are held out and scored
     measured: Array
     predicted: Array
     band: Array  # the half-width of the 95% band, with the noise
@@ -54,13 +57,18 @@ def assess(
     """Fit a model to the first three quarters of the steps, and predict the others.
 
     The default has a linear mean, because the end of a log often visits states that the rest
-    does not. Of a long log, a random sample is fitted and another is scored.
+    does not. Long rests are left out. Of a long log, a random
+    sample is fitted and another is scored.
     """
     count = sum(map(len, episodes))
     if count < FEWEST_STEPS:
         raise ValueError(f"a model needs {FEWEST_STEPS} steps to be fitted and scored, not {count}")
-    data, rng, split = transitions(episodes, coordinates), np.random.default_rng(0), 3 * count // 4
-    fitted, scored = _some(split, MOST_FITTED, rng), split + _some(count - split, MOST_SCORED, rng)
+    data, rng = transitions(episodes, coordinates), np.random.default_rng(0)
+    moving = in_motion(data.inputs, data.changes).numpy()
+    used = _used(moving, count)
+    split = 3 * len(used) // 4
+    fitted = used[_some(split, MOST_FITTED, rng)]
+    scored = used[split + _some(len(used) - split, MOST_SCORED, rng)]
     inputs, changes = data.inputs[fitted], data.changes[fitted]
     known = Structure(coordinates.angles, coordinates.circles, delay=0, symmetric=False)
     structure = inferred(known, episodes)
@@ -72,6 +80,8 @@ def assess(
     return Assessment(
         model,
         count,
+        count - len(used),
+        int(np.isin(scored, moving, invert=True).sum()),
         scored,
         data.changes[scored].numpy(),
         mean.numpy(),
@@ -79,6 +89,15 @@ def assess(
         _line(inputs, changes, data.inputs[scored]),
         (_effects(model, coordinates, points, rng) / spread(changes)[:, None]).numpy(),
     )
+
+
+def _used(moving: np.ndarray, count: int) -> np.ndarray:
+    """The steps in motion, if a rest could otherwise be most of what is fitted or scored.
+
+    A short motion that is over before the last quarter is too little to split, so the rest stays.
+    """
+    short = len(moving) < 4 * FEWEST_STEPS and moving[-1] < 3 * count // 4
+    return np.arange(count) if short or 4 * len(moving) > 3 * count else moving
 
 
 def _some(count: int, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -27,6 +27,7 @@ from pilco.models.gp.posterior import (
 from pilco.models.gp.relative import RelativeAngles
 from pilco.models.gp.symmetry import DECISIVE, refutable
 from pilco.models.mechanics import Identified, Mean, Motion
+from pilco.models.rest import in_motion
 from pilco.stages import Affine
 from pilco.structure import Structure
 from pilco.utils.checks import Count, Weight, check_fields, whole
@@ -135,7 +136,8 @@ class GP:
                     raise ValueError('linear="actions" needs the structure, to find the actions')
                 self._linear[: len(structure.coordinates.encoded)] = 0
                 self._linear[inputs.shape[1] :] = 0
-            self._fit(inputs.detach(), changes.detach(), structure)
+            moving = in_motion(inputs, changes)
+            self._fit(inputs[moving].detach(), changes[moving].detach(), structure)
             self.posterior = self.condition(inputs, changes)
         return self
 

@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pilco import GP, Episode
+from pilco import GP, Episode, Mechanism, Structure
 from pilco.coordinates import Coordinates
 from pilco.logs import Columns, assess, assessment, read_log
+from pilco.models.fitting import fit
 
 REAL = Path(__file__).parents[4] / "shared" / "logs"
 real = pytest.mark.skipif(not REAL.is_dir(), reason="the logs of real machines are not at hand")
@@ -90,6 +91,32 @@ def test_the_model_gets_a_bounded_sample_and_nothing_of_the_last_quarter(monkeyp
     result = assess([episode], Coordinates(1), Watched())
     assert (len(result.model.seen), len(result.steps), result.transitions) == (30, 20, 400)
     assert result.model.seen.max() < 300 <= result.steps.min()
+
+
+def swing_after_a_rest(resting, rng):
+    """A pendulum whose speed is read with much noise while it moves, and little while it hangs."""
+    torques, rows = rng.uniform(-4, 4, 30).repeat(4), [(0.0, 0.0)]
+    for torque in torques:
+        speed = rows[-1][1] + 0.05 * (torque - 9.8 * np.sin(rows[-1][0]))
+        rows.append((rows[-1][0] + 0.05 * speed, speed))
+    moving = rng.normal(rows, [4e-4, 0.15])
+    flicker = rng.integers(-1, 2, (resting, 3)) * [4e-4, 0.02, 4e-3]
+    return Episode(np.vstack([flicker[:, :2], moving]), np.append(flicker[:, 2], torques))
+
+
+def test_a_rest_is_neither_most_of_what_is_fitted_nor_of_what_is_scored():
+    episode = swing_after_a_rest(400, np.random.default_rng(0))
+    result = assess([episode], Coordinates(2, (0,)))
+    assert (result.transitions, result.skipped) == (520, pytest.approx(400, abs=3))
+    assert result.steps.min() > 480
+    assert np.all(result.coverage > 0.8)
+
+
+@pytest.mark.parametrize("mean", [None, Mechanism()])
+def test_a_rest_does_not_set_the_learners_noise(mean):
+    episodes = [swing_after_a_rest(k, np.random.default_rng(0)) for k in (0, 400)]
+    plain, rested = (fit(GP(mean=mean), [each], Structure((0,))).structure for each in episodes)
+    assert rested.noise[1] == pytest.approx(plain.noise[1], rel=0.3)
 
 
 def test_too_few_steps_are_refused():
