@@ -34,6 +34,7 @@ def sweep(
 
         from experiments.cli.display import counted, trial_line
         from experiments.cli.terminal import console, print_table, progress
+        from experiments.results.likeness import check_alike
         from experiments.results.reading import trial_rows
         from experiments.results.writing import trial_means
         from experiments.sweep import Plan, parse_seeds, parse_settings, run_all
@@ -58,6 +59,7 @@ def sweep(
         return "".join(f" of {part}" for part in folder.relative_to(out).parts[:-1])
 
     results: dict[Path, pd.DataFrame] = {}
+    alike: dict[str, dict[Path, Any]] = {}
     with progress(len(jobs)) as bar:
         for done, (folder, failure) in enumerate(run_all(jobs, workers, scheduler), 1):
             name = f"Seed {jobs[folder].seed}{kind(folder)}"
@@ -67,8 +69,11 @@ def sweep(
                 run = load(folder)
                 console.print(f"{name}: {trial_line(run, -1)}")
                 results[folder] = trial_rows(run).assign(kind=kind(folder))
+                alike.setdefault(kind(folder), {})[folder] = run.settings
             bar.update(bar.task_ids[0], completed=done, description=f"{done} of {len(jobs)} runs")
 
+    for runs in alike.values():
+        check_alike(runs)
     if results:
         table = pd.concat(results[folder] for folder in jobs if folder in results)
         for name, rows in table.groupby("kind", sort=False):

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from experiments.results.manifest import FAILURE, Record, read_trials, records
-from pilco.runs.manifest import MANIFEST
+from experiments.results.likeness import check_alike
+from experiments.results.manifest import FAILURE, Record, records
+from pilco.runs.manifest import MANIFEST, read_manifest
+from pilco.tables import Layout, read_table
 
 if TYPE_CHECKING:
     from pilco import Run
@@ -76,22 +78,20 @@ def read_results(
 
 
 def _read_runs(method: str, folders: Sequence[Path], metric: str) -> pd.DataFrame:
-    rows, lengths, kinds = [], set(), dict[str, Path]()
+    rows, lengths, settings = [], set(), dict[Path, Record]()
     for number, folder in enumerate(folders):
         failed, trials = (folder / FAILURE).exists(), list[Record]()
         try:
-            kind, trials = read_trials(folder)
+            manifest = read_manifest(folder)
         except (ValueError, OSError):
             if not failed:
                 raise
         else:
-            lengths.add(len(trials))
-            kinds[kind] = folder
+            settings[folder] = manifest["settings"]
+            lengths.add(len(trials := records(settings[folder], manifest["trials"])))
         measured = [trial for trial in trials if trial[metric] is not None] or [{}]
         rows += [trial | {"method": method, "seed": number, "failed": failed} for trial in measured]
-    if len(kinds) > 1:
-        first, second, *_ = kinds.values()
-        raise ValueError(f"{first} and {second} differ in more than their seed, so have no mean")
+    check_alike(settings)
     if len(lengths) > 1:
         log.warning(
             f"The runs of {method} have from {min(lengths)} to {max(lengths)} trials. "
@@ -103,8 +103,6 @@ def _read_runs(method: str, folders: Sequence[Path], metric: str) -> pd.DataFram
 
 def read_csv(path: Path, metric: str, separator: str | None = None) -> pd.DataFrame:
     """Results in the columns method, seed, experience and the metric."""
-    from pilco.tables import Layout, read_table
-
     try:
         layout = Layout([metric, "seed"], "experience", "method", separator=separator)
         table = read_table(path, layout).values

@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -56,6 +57,34 @@ def test_runs_on_different_problems_are_not_averaged(saved_run, tmp_path):
         read_results([tmp_path])
 
 
+@pytest.mark.parametrize(
+    ("shift", "scale", "environment", "message"),
+    [
+        (0, 1, {"g": 3.0}, "problem.environment.g is 10.0 and 3.0"),
+        (1, 1, {}, "entry 1 starts at .* and at (1|0.9)"),
+        (0, 2.5, {}, "entry 1 starts at .* ± 2"),
+    ],
+)
+def test_runs_whose_plants_or_starts_differ_are_not_averaged(
+    shift, scale, environment, message, saved_run, tmp_path
+):
+    saved_run(tmp_path / "seed-0", [0.5])
+    manifest, rng = json.loads((tmp_path / "seed-0/run.json").read_text()), np.random.default_rng(0)
+
+    def save(seed, samples, environment):
+        problem = {"start": {"samples": samples.tolist()}, "environment": {"g": 10.0} | environment}
+        manifest["settings"]["problem"] |= problem
+        (tmp_path / f"seed-{seed}").mkdir(exist_ok=True)
+        (tmp_path / f"seed-{seed}/run.json").write_text(json.dumps(manifest))
+
+    for seed in range(20):
+        save(seed, rng.normal(size=(256, 2)), {})
+    assert len(read_results([tmp_path])) == 20
+    save(20, rng.normal([0, shift], [1, scale], (256, 2)), environment)
+    with pytest.raises(ValueError, match=f"seed-20 differ in more than their seed.*{message}"):
+        read_results([tmp_path])
+
+
 def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
     for seed in range(2):  # Each estimates its own start, and holds an action for five steps.
         saved_run(tmp_path / f"seed-{seed}", [0.5, 1], "MountainCarContinuous-v0", seed)
@@ -64,7 +93,9 @@ def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
     for rows in (table[:2], trial_rows(run)):
         assert rows[["experience", "unit", "cost"]].to_numpy().tolist() == expected
 
-    code = "import sys, experiments.cli as c; c.app(['compare', '.'], standalone_mode=False); "
+    (tmp_path / "other.csv").write_text(CLEAN)
+    code = "import sys, experiments.cli as c; "
+    code += "c.app(['compare', '.', 'other.csv'], standalone_mode=False); "
     code += "assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
