@@ -21,7 +21,7 @@ Act = Callable[[ArrayLike], NDArray[np.float64]]
 def controller(policy: dict[str, Any]) -> Act:
     """The map from observations (..., size) to actions (..., actions), for one episode."""
     kind, *extras = str(policy.get("kind")).split("+")
-    if kind not in _KINDS or not {"fallback", "memory"}.issuperset(extras):
+    if kind not in _KINDS or not {"fallback", "memory", "degrees"}.issuperset(extras):
         raise ValueError(f"this file runs the kinds {', '.join(_KINDS)}, not {policy.get('kind')}")
     learned = _KINDS[kind](policy)
     unsquashed = _with_fallback(learned, policy) if "fallback" in extras else learned
@@ -39,18 +39,20 @@ def feedback(policy: dict[str, Any], law: Map) -> Act:
     """A controller that estimates the encoded state, applies the law, and keeps to the limits.
 
     The state is the observation with each angle as its sine and cosine, then the earlier actions.
+    Entries that the policy lists under "degrees" are converted to radians.
     """
     low, high = _arrays(policy, "low", "high")
     angles, earlier = np.array(policy["angles"], int), np.zeros(policy.get("delay", 0) * len(low))
     size = len(policy["origin"]) - len(angles) - len(earlier)
     plain = np.setdiff1d(np.arange(size), angles)
+    units = np.where(np.isin(np.arange(size), policy.get("degrees", [])), np.pi / 180, 1.0)
     reads, phases = np.append(plain, angles.repeat(2)), np.tile([0, np.pi / 2], len(angles))
 
     def act(observation: ArrayLike) -> NDArray[np.float64]:
         x = np.asarray(observation, float)
         if x.shape[-1:] != (size,) or not np.isfinite(x).all() or np.ma.is_masked(observation):
             raise ValueError(f"the policy needs {size} finite numbers, not {observation}")
-        x = x.take(reads, -1)
+        x = (x * units).take(reads, -1)
         waves = x[..., len(plain) :]
         np.sin(waves + phases, out=waves)
         if len(earlier):

@@ -10,7 +10,7 @@ import numpy as np
 import pilco
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.process import cost_of
-from experiments.rig.simulated import TASK, record_trial
+from experiments.simulated_rig import TASK, record_trial
 from experiments.tasks import TASKS
 from pilco.controller import controller
 from pilco.gaussian import as_tensor

@@ -23,8 +23,8 @@ def next_policy(
     with importing():
         from experiments.cli.display import counted, log_line, plant_line, trial_line
         from experiments.cli.terminal import console, progress
-        from experiments.rig.intake import LEDGER, take_in
-        from experiments.rig.task import RigTask
+        from pilco.rig.intake import LEDGER, take_in
+        from pilco.rig.task import RigTask
 
     rig = RigTask.read(task)
     read = cache(rig.read_log)
@@ -62,7 +62,7 @@ def _export(run: Run, source: Path, out: Path, trial: int | None = None) -> None
     with importing():
         from experiments.cli.display import trial_line
         from experiments.cli.terminal import console
-        from experiments.rig.export import best_trial, export_policy
+        from pilco.rig.export import best_trial, export_policy
 
     exported, best = export_policy(run, out, trial), best_trial(run)
     scores = run.trials[exported.trial - 1]

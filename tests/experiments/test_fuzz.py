@@ -1,8 +1,10 @@
 """Damaged files give a result or a clear error. Set FUZZ_ROUNDS to search for longer."""
 
+import json
 import os
 import random
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +12,15 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+import pilco
 from experiments.results.reading import read_results
 from experiments.results.statistics import summarise
-from experiments.rig import intake
-from experiments.rig.simulated import TASK
-from experiments.rig.task import RigTask
+from experiments.simulated_rig import TASK
 from experiments.sweep import Plan
 from pilco.logs import Columns, read_log
+from pilco.rig import intake
+from pilco.rig.task import RigTask
+from pilco.runs.manifest import read_manifest
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
 PIECES = [
@@ -50,11 +54,27 @@ def log(path):
     read_log(path, Columns("t", "x", "u", angles="x", derive="x"), 0.1)
 
 
-def comparison(path):
-    summarise(read_results([path]), "success")
+def comparison(path, metric="success"):
+    summarise(read_results([path], metric), metric)
+
+
+def saved_run(migrated):
+    def write(path):
+        shutil.copytree(Path(__file__).parents[1] / "data/run-format-1", path.parent)
+        if migrated:
+            path.write_text(json.dumps(read_manifest(path.parent)))
+
+    return write
+
+
+def manifest(path):
+    comparison(path.parent, "cost")
+    pilco.load(path.parent)
 
 
 PARSERS = {
+    "format-1/run.json": (saved_run(migrated=False), manifest),
+    "today/run.json": (saved_run(migrated=True), manifest),
     "log.csv": (TABLE.to_csv, log),
     "clock.csv": (lambda path: CLOCKED.to_csv(path, sep=";", decimal=","), log),
     "log.txt": (text(TABLE.to_string(index=False)), log),

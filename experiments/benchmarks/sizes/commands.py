@@ -13,7 +13,7 @@ import pandas as pd
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.cartpole import SHORT
 from experiments.benchmarks.sizes.case import Case
-from experiments.rig.simulated import TASK, record_trial
+from experiments.simulated_rig import TASK, record_trial
 
 Program = Callable[[list[str]], object]  # runs `pilco` on these words; true if it failed
 

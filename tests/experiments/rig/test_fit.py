@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from experiments.rig.simulated import record_trial
+from experiments.simulated_rig import record_trial
 
 FLAGS = "--time t --state x,theta --angle theta --derive x --action force --step 0.1"
 

@@ -13,10 +13,10 @@ import pytest
 import torch
 
 import pilco
-from experiments.rig import intake
-from experiments.rig.simulated import TASK, record_trial
-from experiments.rig.task import RigTask
+from experiments.simulated_rig import TASK, record_trial
 from experiments.tasks import TASKS
+from pilco.rig import intake
+from pilco.rig.task import RigTask
 
 QUICK = TASK.format(seed=3, horizon=8) + "[search]\nstarts = 1\nevaluations = 3\nbumps = 4\n"
 RUN = Path("run")
@@ -117,6 +117,55 @@ def test_an_export_is_scored_beside_the_best_and_keeps_the_one_before(next_polic
     assert kept[0].with_name("pilco_controller.py").exists()
 
 
+def test_a_log_is_not_credited_to_a_policy_that_the_rig_did_not_have(next_policy, command):
+    next_policy("a.csv")
+    next_policy("b.csv")
+    command("export run --trial 1")
+    record_trial(Path("c.csv"), RUN, seed=0, index=2, horizon=8)
+    next_policy("c.csv")
+    assert [trial.real_cost is None for trial in pilco.load(RUN).trials] == [False, True, True]
+
+
+def test_a_rig_in_degrees_gets_the_same_task_and_a_controller_in_degrees(next_policy):
+    text = QUICK + "[[cost]]\nsum = { omega = 1 }\ntarget = 0\nwidth = 4\n"
+    Path("radians.toml").write_text(text)
+    text = text.replace(
+        'time = "t"', 'interval = 0.1\nseparator = "~"\ndegrees = ["omega", "theta"]'
+    )
+    text = text.replace("a = { mean = 0, sd = 0.1", f"a = {{ mean = 0, sd = {np.degrees(0.1)}")
+    Path("task.toml").write_text(text.replace("width = 4", f"width = {np.degrees(4)}"))
+    table = pd.read_csv("a.csv", index_col="t")
+    table[["omega", "theta"]] *= 180 / np.pi
+    table.to_csv("b.csv", sep="~", index=False)
+    assert next_policy("b.csv")[0] == 0
+
+    run, plain = pilco.load(RUN), RigTask.read(Path("radians.toml"))
+    (episode,), problem = (
+        plain.read_log(Path("a.csv")).episodes,
+        RigTask.read(Path("task.toml")).problem,
+    )
+    assert torch.allclose(problem.start.cov, plain.problem.start.cov)
+    assert problem.scores(run.episodes).totals == pytest.approx(
+        plain.problem.scores([episode]).totals
+    )
+    act = runpy.run_path("run/pilco_controller.py")["controller"](
+        json.loads((RUN / "policy.json").read_text())
+    )
+    assert act(table.iloc[:, :4]) == pytest.approx(run.policy.act(episode.observations))
+
+
+def test_the_structure_is_declared_by_name(tmp_path):
+    text = QUICK + '[structure]\nvelocities = { theta = "omega" }\nconstants = "x"\ndelay = 1\n'
+    (tmp_path / "task.toml").write_text(text)
+    known = RigTask.read(tmp_path / "task.toml").problem.structure
+    assert (known.velocities, known.constants, known.delay, known.symmetric) == (
+        ((3, 2),),
+        (0,),
+        1,
+        None,
+    )
+
+
 def test_a_changed_log_is_refused_and_nothing_is_taken_in(next_policy):
     next_policy("a.csv")
     record_trial(Path("a.csv"), RUN, seed=9, index=0, horizon=8)
@@ -126,7 +175,7 @@ def test_a_changed_log_is_refused_and_nothing_is_taken_in(next_policy):
 
 @pytest.mark.parametrize("method", ["tell", "ask"])
 def test_a_stop_halfway_neither_loses_nor_doubles_a_log(next_policy, monkeypatch, method):
-    def stop(*_):
+    def stop(*_, **__):
         raise OSError("stopped")
 
     next_policy("a.csv")
@@ -176,6 +225,7 @@ def test_a_cost_may_weigh_the_action(tmp_path):
         ("{ low = -10, high = 10 }", "10", "limits.force must be a table with low, high"),
         ("high = 10", "high = -10", "low < high"),
         ("sin(theta)", "theta", r"cannot have 'theta', only x, v, omega, sin\(theta\)"),
+        ("[search]", '[structure]\nconstants = "y"\n[search]', "structure cannot have 'y'"),
         ("width = 0.25", "width = 0", "cost.1.width should be greater than 0"),
         ("starts = 1", 'policy = "pid"', "search.policy should be 'rbf' or 'linear', not 'pid'"),
         ("[search]", "[sensor_noise]\nx = 0.01\n[search]", "sensor_noise.v is missing"),

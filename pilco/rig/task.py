@@ -10,9 +10,14 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-import pilco
+from pilco.algorithms import PILCO, Algorithm
+from pilco.costs import Cost, SaturatingCost
+from pilco.gaussian import Gaussian
+from pilco.learning.learner import Learner
 from pilco.logs import Columns, Log, read_log
 from pilco.policies import POLICIES
+from pilco.search.problem import Problem
+from pilco.structure import Structure
 from pilco.utils.validation import Section, only_keys
 
 Value = TypeVar("Value")
@@ -58,6 +63,15 @@ class _Search(Section):
     evaluations: int | None = None
 
 
+class _Structure(Section):
+    """As in `pilco.Structure`, but by name. What is left out is inferred from the logs."""
+
+    velocities: dict[str, str] | None = None  # position = "velocity"
+    constants: Names | None = None
+    delay: int | None = None
+    symmetric: bool | None = None
+
+
 class _File(Section):
     step: float = Field(ge=1e-6)
     horizon: int
@@ -67,6 +81,7 @@ class _File(Section):
     start: dict[str, _Start]
     cost: list[_Term] = Field(min_length=1)
     sensor_noise: dict[str, NonNegativeFloat] | None = None
+    structure: _Structure = _Structure()
     search: _Search = _Search()
 
 
@@ -74,8 +89,8 @@ class _File(Section):
 class RigTask:
     columns: Columns
     step: float
-    problem: pilco.Problem
-    algorithm: pilco.Algorithm
+    problem: Problem
+    algorithm: Algorithm
     seed: int
 
     @classmethod
@@ -84,7 +99,7 @@ class RigTask:
             file = _File.read(path)
             columns = Columns(**dict(file.columns))
             options = file.search.model_dump(exclude={"policy"}, exclude_none=True)
-            algorithm = pilco.PILCO(POLICIES[file.search.policy], **options)
+            algorithm = PILCO(POLICIES[file.search.policy], **options)
             return cls(columns, file.step, _problem(file, columns), algorithm, file.seed)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -103,11 +118,11 @@ class RigTask:
                 )
         return log
 
-    def learner(self, folder: Path) -> pilco.Learner:
+    def learner(self, folder: Path) -> Learner:
         """Open the run in a folder, or begin it. The way a file is laid out may change."""
         columns: dict[str, Any] = asdict(self.columns)
         del columns["separator"]
-        return pilco.Learner(
+        return Learner(
             self.problem,
             algorithm=self.algorithm,
             seed=self.seed,
@@ -117,7 +132,7 @@ class RigTask:
         )
 
 
-def _problem(file: _File, columns: Columns) -> pilco.Problem:
+def _problem(file: _File, columns: Columns) -> Problem:
     """The file is in the units of the logs, and the problem in those of the episodes."""
     units = np.ones(len(columns.observation))
     units[columns.in_degrees] = np.pi / 180
@@ -127,19 +142,33 @@ def _problem(file: _File, columns: Columns) -> pilco.Problem:
     noise = None
     if file.sensor_noise is not None:
         noise = units * _in_order("sensor_noise", file.sensor_noise, columns.observation)
-    return pilco.Problem(
+    return Problem(
         _cost(file.cost, columns, units),
-        pilco.Gaussian(mean, np.diag(sd**2)),
+        Gaussian(mean, np.diag(sd**2)),
         [limit.low for limit in limits],
         [limit.high for limit in limits],
         file.horizon,
         columns.coordinates.angles,
         noise,
         file.step,
+        structure=_structure(file.structure, columns.observation),
     )
 
 
-def _cost(terms: Sequence[_Term], columns: Columns, units: np.ndarray) -> pilco.Cost:
+def _structure(declared: _Structure, names: list[str]) -> Structure:
+    def entries(some: Sequence[str]) -> tuple[int, ...]:
+        only_keys(some, names, "structure")
+        return tuple(map(names.index, some))
+
+    given = declared.model_dump()
+    if declared.velocities is not None:
+        given["velocities"] = tuple(map(entries, declared.velocities.items()))
+    if declared.constants is not None:
+        given["constants"] = entries(declared.constants)
+    return Structure(**given)
+
+
+def _cost(terms: Sequence[_Term], columns: Columns, units: np.ndarray) -> Cost:
     """Each term is one row of a saturating cost's features."""
     angles = [columns.observation[i] for i in columns.coordinates.angles]
     waves = [f"{wave}({angle})" for angle in angles for wave in ("sin", "cos")]
@@ -152,7 +181,7 @@ def _cost(terms: Sequence[_Term], columns: Columns, units: np.ndarray) -> pilco.
     features = np.array([[term.sum.get(name, 0.0) for name in entries] for term in terms])
     features[:, : len(units)] /= units
     targets, widths = [term.target for term in terms], [term.width for term in terms]
-    return pilco.SaturatingCost(targets, widths, features)
+    return SaturatingCost(targets, widths, features)
 
 
 def _in_order(section: str, table: Mapping[str, Value], names: Sequence[str]) -> list[Value]:

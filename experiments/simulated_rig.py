@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from envs import PLANTS, PlantEnv
-from experiments.rig.export import CONTROLLER, POLICY
+from pilco.rig.export import CONTROLLER, POLICY
 from pilco.utils.randomness import Stream
 
 TASK = """\

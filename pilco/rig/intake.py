@@ -8,9 +8,11 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from pilco import Episode, Learner
+from pilco.data import Episode
+from pilco.learning.learner import Learner
 from pilco.logs import Log
 from pilco.logs.repeats import unseen
+from pilco.rig.export import holds_other_trial
 from pilco.runs.storage import write_atomically
 from pilco.utils.validation import Section, first_mistake
 
@@ -34,7 +36,7 @@ def take_in(
     """
     episodes, told = list(learner.run.episodes), len(learner.run.episodes)
     ledger = [entry for entry in _read(folder / LEDGER, told) if entry.episodes <= told]
-    new = {}
+    new, followed = {}, not holds_other_trial(folder, learner.run)
     for path in paths:
         name, sha256 = _name(path, folder), _digest(path)
         if any(entry.sha256 == sha256 for entry in ledger):
@@ -48,6 +50,7 @@ def take_in(
                 "a name of its own, or begin another run if you have corrected this one"
             )
         if fresh:
+            followed &= len(fresh[0]) in map(len, logged)  # The end of a trial is not a trial.
             episodes += fresh
             ledger.append(Entry(file=name, sha256=sha256, episodes=len(episodes)))
             new[path] = sum(map(len, fresh))
@@ -56,7 +59,7 @@ def take_in(
         _check_size(episodes)
         content = json.dumps([dict(entry) for entry in ledger], indent=1)
         write_atomically(folder / LEDGER, content.encode())
-        learner.tell(*episodes[told:])
+        learner.tell(*episodes[told:], followed=followed)
     return new
 
 

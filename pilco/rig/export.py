@@ -6,8 +6,9 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from pilco import Policy, Run
 from pilco.logs import Columns
+from pilco.policies import Policy
+from pilco.runs.run import Run
 from pilco.runs.storage import write_atomically
 from pilco.utils.checks import whole
 
@@ -26,19 +27,27 @@ def export_policy(run: Run, folder: Path, trial: int | None = None) -> Export:
     policy = run.policy if trial is None else run.trials[number - 1].policy
     if not isinstance(policy, Policy):
         raise ValueError(f"trial {number} has no fixed policy that could be exported")
-    about = {"trial": number, "step": run.settings["problem"]["step"]}
+    about = {"trial": number, "step": run.settings["problem"]["step"]} | policy.export()
     if (names := run.settings["notes"].get("columns")) is not None:
         columns = Columns(**names)
         about |= {"observation": columns.observation, "action": columns.action}
-        if columns.in_degrees:
-            about["degrees"] = columns.in_degrees
+        if columns.in_degrees:  # The kind makes an older copy of the controller refuse it.
+            about |= {"degrees": columns.in_degrees, "kind": about["kind"] + "+degrees"}
     contents = {
         CONTROLLER: files("pilco").joinpath("controller.py").read_bytes(),
-        POLICY: json.dumps(about | policy.export(), indent=1).encode(),
+        POLICY: json.dumps(about, indent=1).encode(),
     }
     replaced = _set_aside(folder, contents)
     _write(folder, contents)
     return Export(number, [folder / POLICY, folder / CONTROLLER], replaced)
+
+
+def holds_other_trial(folder: Path, run: Run) -> bool:
+    """Whether the policy that was last exported to a folder is not the run's latest."""
+    try:
+        return bool(json.loads((folder / POLICY).read_bytes())["trial"] != len(run.trials))
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return False
 
 
 def best_trial(run: Run) -> int | None:
