@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from envs.compiling import kernel
+from envs.integrating import runge_kutta, solve
 
 Array = NDArray[np.float64]
 
@@ -17,7 +18,8 @@ class Links:
     """The state is the cart's position and speed if there is a cart, then each link's angular
     speed, then each link's angle. Angles are absolute and run anticlockwise.
 
-    The actions are the force on the cart or, without one, torques on the first links.
+    The actions are the force on the cart or, without one, torques on the first links. With
+    `elbow`, the one action is a torque on the second link that reacts on the first.
     """
 
     masses: tuple[float, ...]
@@ -26,6 +28,7 @@ class Links:
     friction: float = 0.0  # viscous, on the cart or else on the first link
     hanging: float = 0.0  # the angle at which a link points down
     gravity: float = 9.82
+    elbow: bool = False
 
     @property
     def size(self) -> int:
@@ -62,6 +65,8 @@ class Links:
         states, actions = np.array(states, float), np.array(actions, float)
         if states.shape != (len(actions), self.size) or actions.shape[1] > self.size // 2:
             raise ValueError(f"cannot advance states {states.shape} by actions {actions.shape}")
+        if self.elbow:
+            actions = actions * np.array([0.0] * (self.cart_mass is not None) + [-1.0, 1.0])
         inertia, moments, order, offset = self._mechanics
         phase = np.ascontiguousarray(states[:, order] - offset)
         constants = inertia, moments, self.cart_mass is not None, self.friction, self.gravity
@@ -90,9 +95,9 @@ Constants = tuple[Array, Array, bool, float, float]
 
 
 @kernel
-def _rates(phase: Array, action: Array, constants: Constants, system: Array, out: Array) -> None:
+def _rates(phase: Array, given: tuple[Array, Constants, Array], out: Array) -> None:
     """Lagrange's equations. A cart enters them as a link that never turns and has no weight."""
-    inertia, moments, cart, friction, gravity = constants
+    action, (inertia, moments, cart, friction, gravity), system = given
     n = len(moments)
     for i in range(n):
         angle = 0.0 if cart and i == 0 else phase[i]
@@ -103,37 +108,23 @@ def _rates(phase: Array, action: Array, constants: Constants, system: Array, out
                 other, speed = (0.0, 0.0) if cart and j == 0 else (phase[j], phase[n + j])
                 system[i, j] = inertia[i, j] * math.cos(angle - other)
                 force -= inertia[i, j] * math.sin(angle - other) * speed * speed
-        system[i, n] = force
+        out[i], system[i, n] = phase[n + i], force
     system[0, n] -= friction * phase[n]
-
-    for k in range(n):
-        for i in range(n):
-            if i != k:
-                factor = system[i, k] / system[k, k]
-                for j in range(k, n + 1):
-                    system[i, j] -= factor * system[k, j]
-    for i in range(n):
-        out[i], out[n + i] = phase[n + i], system[i, n] / system[i, i]
+    solve(system, out[n:])
 
 
 @kernel
 def _integrate(phases: Array, actions: Array, seconds: float, constants: Constants) -> None:
     """Each step lasts 4 ms at most, and turns no link by more than a hundredth of a radian."""
     size = phases.shape[1]
-    system = np.empty((size // 2, size // 2 + 1))
-    rate, probe, start = np.empty(size), np.empty(size), np.empty(size)
+    system, work = np.empty((size // 2, size // 2 + 1)), np.empty((3, size))
     for row in range(len(phases)):
-        left = seconds
+        phase, left = phases[row], seconds
         while left > 0:
             speed = 2.5
-            for i in range(size):
-                start[i] = probe[i] = phases[row, i]
-                if i >= size // 2 and speed < abs(start[i]) < 1e4:
-                    speed = abs(start[i])
+            for i in range(size // 2, size):
+                if speed < abs(phase[i]) < 1e4:
+                    speed = abs(phase[i])
             step = min(left, 0.01 / speed)
             left -= step
-            for weight, reach in ((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0)):
-                _rates(probe, actions[row], constants, system, rate)
-                for i in range(size):
-                    phases[row, i] += step * weight * rate[i]
-                    probe[i] = start[i] + step * reach * rate[i]
+            runge_kutta(_rates, (actions[row], constants, system), phase, step, work)

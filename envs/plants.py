@@ -111,6 +111,13 @@ PLANTS = {
     ),
     "double-pendulum": _DOUBLE_PENDULUM,
     "pendubot": replace(_DOUBLE_PENDULUM, step=0.05, steps=60, limits=(3.5,), width=0.25),
+    "acrobot": replace(
+        _DOUBLE_PENDULUM,
+        links=replace(_DOUBLE_PENDULUM.links, elbow=True),
+        step=0.04,
+        steps=100,
+        limits=(3.5,),
+    ),
     "cart-double-pendulum": Plant(
         Links((0.5, 0.5), (0.6, 0.6), cart_mass=0.5, friction=0.1, hanging=math.pi),
         step=0.05,

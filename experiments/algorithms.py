@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from envs import Plant
 from experiments.task import Task
 from experiments.true_dynamics import TrueDynamics
 from pilco import (
@@ -35,8 +36,8 @@ def _safe(task: Task) -> dict[str, Any]:
 
 
 def _true_dynamics(task: Task) -> dict[str, Any]:
-    if task.plant is None:
-        raise ValueError("true-dynamics needs a task whose plant is one of this package's")
+    if not isinstance(task.plant, Plant):
+        raise ValueError("true-dynamics needs a task on one of this package's chains of links")
     model = TrueDynamics(task.plant)
     return {"algorithm": PILCO(task.policy), "model": model, "sensor_noise": task.plant.sensor_sd}
 

@@ -9,7 +9,8 @@ from typing import Any, Literal, Union, get_args, get_origin
 import gymnasium as gym
 import numpy as np
 
-from envs import PlantEnv
+from envs import Plant, PlantEnv, Rig, RigEnv, Unicycle, UnicycleEnv
+from experiments.machines import machine_cost
 from experiments.task import Task
 from experiments.tasks import swing_up
 from pilco import Cost
@@ -19,7 +20,7 @@ Settings = Mapping[str, Any]
 GROUPS = "plant", "env", "algorithm", "model"
 LINKS = "masses", "lengths", "cart_mass", "friction", "gravity"
 PLANT = *LINKS, "limits", "start_sd", "sensor_sd", "width"
-MAY_BE_ZERO = "friction", "gravity", "start_sd", "sensor_sd"
+MAY_BE_ZERO = "friction", "gravity", "_sd", "delay", "lag", "dead_zone", "cogging", "slope"
 
 
 class Noisy(gym.ObservationWrapper[Any, Any, Any]):
@@ -90,8 +91,10 @@ def _quantities(name: str, value: Any, size: int, may_be_zero: bool) -> tuple[fl
 
 def _vary_plant(task: Task, changes: dict[str, Any]) -> Task:
     """The goal moves with the links' lengths, and the learner is told of a new start."""
-    plant = task.plant
-    if plant is None or getattr(task.make_env, "func", None) is not PlantEnv:
+    plant, env = task.plant, getattr(task.make_env, "func", None)
+    if isinstance(plant, Rig | Unicycle) and env in (RigEnv, UnicycleEnv):
+        return _vary_machine(task, plant, env, changes)
+    if not isinstance(plant, Plant) or env is not PlantEnv:
         raise ValueError("plant settings need one of this package's plants; try env.NAME or noise")
     links, values = plant.links, dict[str, Any]()
     known = [name for name in PLANT if name != "cart_mass" or links.cart_mass is not None]
@@ -100,7 +103,7 @@ def _vary_plant(task: Task, changes: dict[str, Any]) -> Task:
             raise ValueError(f"the plant has no setting {name!r}; choose from {', '.join(known)}")
         old = getattr(links if name in LINKS else plant, name)
         size = links.size if name.endswith("_sd") else np.size(old)
-        numbers = _quantities(f"plant.{name}", value, size, name in MAY_BE_ZERO)
+        numbers = _quantities(f"plant.{name}", value, size, name.endswith(MAY_BE_ZERO))
         values[name] = numbers if size > 1 or isinstance(old, tuple) else numbers[0]
     links = replace(links, **{name: values.pop(name) for name in LINKS if name in values})
     before, after = (swing_up(p, 0, 1) for p in (plant, replace(plant, links=links, **values)))
@@ -111,6 +114,23 @@ def _vary_plant(task: Task, changes: dict[str, Any]) -> Task:
     if "start_sd" in changes:
         task = replace(task, options=task.options | after.options)
     return replace(task, make_env=after.make_env, plant=after.plant)
+
+
+def _vary_machine(task: Task, plant: Rig | Unicycle, env: Any, changes: dict[str, Any]) -> Task:
+    """Any of a rig's or the unicycle's quantities but its timing. The goal moves with them."""
+    known, values = [f.name for f in fields(plant) if f.name not in ("step", "steps")], {}
+    for name, value in changes.items():
+        if name not in known:
+            raise ValueError(f"the plant has no setting {name!r}; choose from {', '.join(known)}")
+        old = getattr(plant, name)
+        numbers = _quantities(f"plant.{name}", value, np.size(old), name.endswith(MAY_BE_ZERO))
+        values[name] = numbers if isinstance(old, tuple) else numbers[0]
+    varied = replace(plant, **values)
+    if (usual := machine_cost(plant).settings()) != machine_cost(varied).settings():
+        if cost_settings(task) != usual:
+            raise ValueError("the task has a cost of its own, so its lengths and width are fixed")
+        task = replace(task, cost=machine_cost(varied))
+    return replace(task, make_env=partial(env, varied), plant=varied)
 
 
 def _vary_fields(group: str, part: Any, changes: dict[str, Any]) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from torch import Tensor
 
 import pilco
-from envs import Plant
+from envs import Plant, Rig, Unicycle
 from pilco.algorithms.base import gate_of
 from pilco.costs import as_cost
 from pilco.costs.scores import Scores
@@ -28,6 +28,11 @@ class Outcome(NamedTuple):
     infos: list[dict[str, Any]]  # one for each step
     total_reward: float
     terminated: bool
+
+
+def held(radius: float, steps: int, outcome: Outcome) -> bool:
+    """Whether the true distance from the goal was under `radius` for the last `steps`."""
+    return all(info["distance"] < radius for info in outcome.infos[-steps:])
 
 
 def _outcome(recording: Recording) -> Outcome:
@@ -49,7 +54,7 @@ class Task:
     constraints: Sequence[pilco.Constraint] = ()  # with any, the default is SafePILCO
     safe_controller: Controller | None = None  # for the first episode
     unsafe: Callable[[Outcome], bool] | None = None
-    plant: Plant | None = None  # for drawing
+    plant: Plant | Rig | Unicycle | None = None  # for drawing
 
     def record(self, policy: Any, seed: int) -> list[Recording]:
         """Fresh episodes of a policy, through the same loop as those that it was learned from."""

@@ -13,13 +13,21 @@ import numpy as np
 from gymnasium.wrappers import TransformObservation
 
 import pilco
-from envs import PLANTS, Cars, LopsidedCartPole, Plant, PlantEnv, Reactor, WindyPendulum
+from envs import (
+    PLANTS,
+    Cars,
+    CartPoleRig,
+    Furuta,
+    LopsidedCartPole,
+    Plant,
+    PlantEnv,
+    Reactor,
+    Unicycle,
+    WindyPendulum,
+)
 from envs.irregular import Irregular
-from experiments.task import Outcome, Task
-
-
-def _held(radius: float, steps: int, outcome: Outcome) -> bool:
-    return all(info["distance"] < radius for info in outcome.infos[-steps:])
+from experiments.machines import rig_task, unicycle_task
+from experiments.task import Outcome, Task, held
 
 
 def swing_up(plant: Plant, radius: float, trials: int) -> Task:
@@ -32,7 +40,7 @@ def swing_up(plant: Plant, radius: float, trials: int) -> Task:
         plant.steps,
         links.angles,
         trials,
-        partial(_held, radius, round(1 / plant.step)),
+        partial(held, radius, round(1 / plant.step)),
         {"start": pilco.Gaussian(plant.start_mean, np.diag(variance))},
         plant=plant,
     )
@@ -40,7 +48,7 @@ def swing_up(plant: Plant, radius: float, trials: int) -> Task:
 
 def _in_millimetres(task: Task) -> Task:
     """The cart-pole as a sensor might report it: mm, mm/s, degrees a second, radians."""
-    assert task.plant is not None
+    assert isinstance(task.plant, Plant)
     links, units = task.plant.links, np.array([1000, 1000, 180 / math.pi, 1])
     features, start = links.tip_features() / np.append(units, [1, 1]), task.options["start"]
     return replace(
@@ -61,14 +69,14 @@ def _noise(observation: np.ndarray, low: float, high: float) -> float:
     return np.random.default_rng(list(observation.tobytes())).uniform(low, high)
 
 
-def _with_wall(task: Task, wall: float = -0.7) -> Task:
+def _with_walls(task: Task, low: float, high: float = math.inf) -> Task:
     def centring(seen: np.ndarray) -> float:
         return -20 * seen[0] - 5 * seen[1] + _noise(seen, -5, 5)
 
     return replace(
         task,
-        constraints=[pilco.Bound(0, low=wall)],
-        unsafe=lambda outcome: any(info["position"] <= wall for info in outcome.infos),
+        constraints=[pilco.Bound(0, low, high)],
+        unsafe=lambda outcome: not all(low < info["position"] < high for info in outcome.infos),
         safe_controller=centring,
     )
 
@@ -81,7 +89,7 @@ def _irregular(
     env: type[Irregular], cost: pilco.Cost, angles: list[int], radius: float, trials: int
 ) -> Task:
     """Success is to stay within `radius` of the goal for the last ten steps."""
-    return Task(env, cost, env.steps, angles, trials, partial(_held, radius, 10))
+    return Task(env, cost, env.steps, angles, trials, partial(held, radius, 10))
 
 
 def _lopsided_cost() -> pilco.Cost:
@@ -97,13 +105,18 @@ TASKS = {
     "pendulum": swing_up(PLANTS["pendulum"], 0.2, trials=3),
     "double-pendulum": swing_up(PLANTS["double-pendulum"], 0.2, trials=7),
     "pendubot": swing_up(PLANTS["pendubot"], 0.2, trials=20),
+    "acrobot": swing_up(PLANTS["acrobot"], 0.2, trials=6),
     "cart-double-pendulum": swing_up(PLANTS["cart-double-pendulum"], 0.24, trials=12),
     "cartpole-balance": replace(
         swing_up(PLANTS["cartpole-balance"], 0.1, trials=4),
         succeeded=lambda outcome: not outcome.terminated,
         policy=pilco.LinearPolicy,
     ),
-    "cartpole-wall": _with_wall(swing_up(PLANTS["cartpole"], 0.1, trials=8)),
+    "cartpole-wall": _with_walls(swing_up(PLANTS["cartpole"], 0.1, trials=8), -0.7),
+    "cartpole-track": _with_walls(swing_up(PLANTS["cartpole"], 0.1, trials=6), -0.4, 0.4),
+    "cartpole-rig": rig_task(CartPoleRig(), 0.1, trials=3),
+    "furuta": rig_task(Furuta(), 0.2, trials=3),
+    "unicycle": unicycle_task(Unicycle(), 1.0, trials=15),
     "cars": Task(
         Cars,
         pilco.SaturatingCost(target=[4], width=3, features=[[1, 0, 0, 0]]),

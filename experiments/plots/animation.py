@@ -7,27 +7,30 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from envs import Plant
-from envs.drawing import draw_links, draw_scene
+from envs import Plant, Rig, Unicycle
 from envs.links import Array
+from envs.views import view_of
 from experiments.style import PALETTE, paper
 
 
-def save_animation(plant: Plant, states: Array, prediction: Array, path: Path) -> None:
+def save_animation(
+    plant: Plant | Rig | Unicycle, states: Array, prediction: Array, path: Path
+) -> None:
     """A GIF in real time of states (steps, size) and of predictions (samples, steps, entries)."""
-    links = plant.links
-    clouds = links.joints(prediction[..., : links.size])[:, :, -1].transpose(1, 2, 0)
+    view = view_of(plant)
+    clouds = view.tips(prediction).transpose(1, 2, 0)
     with paper():
         figure = Figure(figsize=(4.2, 2.8), dpi=110)
         canvas, ax = FigureCanvasAgg(figure), figure.subplots()
-        draw_scene(ax, links, states)
+        view.scene(ax, states)
         ax.set_title("Dots: where the model thought the tip might be")
         canvas.draw()
+        ax.set_autoscale_on(False)
         background, frames = canvas.copy_from_bbox(figure.bbox), []
         for step, (state, cloud) in enumerate(zip(states, clouds, strict=False), 1):
             canvas.restore_region(background)
             for artist in (
-                *draw_links(ax, links, state)[::-1],
+                *view.pose(ax, state),
                 *ax.plot(*cloud, ".", color=PALETTE[1], alpha=0.5, markeredgewidth=0, markersize=6),
                 ax.text(0.02, 0.92, f"{step * plant.step:.1f} s", transform=ax.transAxes),
             ):

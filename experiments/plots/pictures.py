@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from envs import PlantEnv
+from envs import Plant, PlantEnv, Rig, RigEnv, Unicycle, UnicycleEnv
 from experiments.plots.animation import save_animation
 from experiments.plots.learning import save_learning_curve
 from experiments.task import Task
@@ -24,7 +24,7 @@ def save_pictures(task: Task, run: Run, folder: Path, redraw: bool = True) -> li
     if task.plant is None or (policy := run.trials[-1].policy) is None:
         return [curve]
     if redraw or not film.exists():
-        env, states, act = PlantEnv(task.plant), [], policy.episode()
+        env, states, act = _simulation(task.plant), [], policy.episode()
 
         def watched(observation: np.ndarray) -> np.ndarray:
             states.append(env.state)
@@ -35,3 +35,10 @@ def save_pictures(task: Task, run: Run, folder: Path, redraw: bool = True) -> li
         held = run.trials[-1].prediction.numpy().repeat(run.settings["problem"]["repeat"], 1)
         save_animation(task.plant, np.array(states), held, film)
     return [curve, film]
+
+
+def _simulation(plant: Plant | Rig | Unicycle) -> PlantEnv | RigEnv | UnicycleEnv:
+    """The task's own environment may be wrapped, or may drive a real machine."""
+    if isinstance(plant, Plant):
+        return PlantEnv(plant)
+    return RigEnv(plant) if isinstance(plant, Rig) else UnicycleEnv(plant)

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 from matplotlib.figure import Figure
 
+from envs import Plant
 from experiments.job import Job
 from experiments.plots.prediction import band, plot_band, plot_diagnosis
 from experiments.settings import cost_settings
@@ -32,7 +33,7 @@ def entry_names(run: Run) -> list[str]:
     """Labels for Matplotlib, which would typeset a name between dollar signs."""
     if columns := run.settings["notes"].get("columns"):
         return [name.replace("$", r"\$") for name in Columns(**columns).observation]
-    if (task := built_in_task(run)) is None or task.plant is None:
+    if (task := built_in_task(run)) is None or not isinstance(task.plant, Plant):
         angles, size = run.settings["problem"]["angles"], run.episodes[0].observations.shape[1]
         return [f"Entry {i}{' (rad)' * (i in angles)}" for i in range(size)]
     links = task.plant.links

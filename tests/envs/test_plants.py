@@ -44,3 +44,19 @@ def test_balancing_ends_at_thirty_degrees():
         fallen = env.step([0])[2]
         tilts.append(abs(np.degrees(env.state[3]) - 180))
     assert max(tilts[:-1]) < 30 < tilts[-1]
+
+
+def test_the_acrobots_motor_works_through_the_elbows_angle():
+    links = envs.PLANTS["acrobot"].links
+
+    def energy(state):
+        first, second = state[:2]
+        cross = first * second * np.cos(state[2] - state[3])
+        kinetic = 0.5 * 0.5**2 * (4 * first**2 + 3 * cross + second**2) / 6
+        heights = links.joints(state)[:, 1]
+        return kinetic + 0.5 * 9.82 * (heights[1] + heights[2] / 2)
+
+    start = np.array([1, -2, 2.5, 1])
+    end = links.advance([start], [[1.5]], 0.4)[0]
+    bent = (end - start) @ [0, 0, -1, 1]
+    assert energy(end) - energy(start) == pytest.approx(1.5 * bent)
