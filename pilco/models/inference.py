@@ -66,6 +66,14 @@ def _wraps(episodes: Sequence[Episode], structure: Structure) -> tuple[tuple[int
     return tuple(found.items())
 
 
+def calmness(turns: Tensor) -> Tensor:
+    """A weight (n,) for each step, from the changes (n, angles) of its angles.
+
+    Straight lines and rules of quadrature fail in steps that turn a link by radians.
+    """
+    return 1 / (1 + turns.square().sum(1))
+
+
 def trapezoid(velocity: Tensor, kick: Tensor, changes: Tensor) -> tuple[Tensor, Tensor]:
     """Least squares on the trapezoid rule: change ≈ step × (velocity + ½ kick).
 
@@ -85,8 +93,10 @@ def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int
     """The pairs that keep to the trapezoid rule, clearest first."""
     coordinates, candidates = structure.coordinates, []
     free = {k for k, i in enumerate(coordinates.kept) if i not in (structure.constants or ())}
+    calm = calmness(data.changes[:, coordinates.turning])[:, None]
+    states, changes = calm * data.states, calm * data.changes
     for v in free - set(coordinates.turning):
-        steps, shares = trapezoid(data.states[:, v], data.changes[:, v], data.changes)
+        steps, shares = trapezoid(states[:, v], changes[:, v], changes)
         candidates += [(float(shares[q]), q, v, float(steps[q])) for q in free - {v}]
 
     pairs, clearest = [], None

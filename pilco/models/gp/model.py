@@ -3,19 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from pilco.circuit import Circuit, Wires
-from pilco.data import spread
 from pilco.gaussian import Numbers, as_tensor
 from pilco.models.gp.corrected import Corrected
 from pilco.models.gp.holdout import folds, log_score
-from pilco.models.gp.kinematics import kinematics
-from pilco.models.gp.marginal import LOG_NOISE, MAX_SIGNAL_TO_NOISE, Regression
 from pilco.models.gp.posterior import (
     Conditioned,
     Hyperparameters,
@@ -24,8 +21,8 @@ from pilco.models.gp.posterior import (
     fitc,
     informative,
 )
+from pilco.models.gp.regressions import Regressions, Regressor
 from pilco.models.gp.relative import RelativeAngles
-from pilco.models.gp.symmetry import DECISIVE, refutable
 from pilco.models.mechanics import Identified, Mean, Motion
 from pilco.models.rest import in_motion
 from pilco.stages import Affine
@@ -34,33 +31,6 @@ from pilco.utils.checks import Count, Weight, check_fields, whole
 from pilco.utils.threads import one_blas_thread
 
 CLOSE = 0.1  # a mean that misses less than this share of every change is kept without a contest
-
-
-class _Fit(NamedTuple):
-    """One output's hyperparameters and linear mean, in the units of the data."""
-
-    kernel: Hyperparameters
-    slopes: Tensor
-    offset: Tensor
-    evidence: float
-
-
-class _Regressions(NamedTuple):
-    """The GPs learn targets, with changes = the mean + mix @ targets + known @ inputs."""
-
-    mix: Tensor  # (state, state)
-    known: Tensor  # (state, inputs)
-    mirror: Tensor | None  # (inputs,)
-    fits: list[_Fit]
-    structure: Structure | None  # with the symmetry that they use
-
-    def targets(self, inputs: Tensor, changes: Tensor) -> Tensor:
-        """(state, n)"""
-        return torch.linalg.solve(self.mix, (changes - inputs @ self.known.T).T)
-
-    @property
-    def noise_sd(self) -> Tensor:
-        return (self.mix * self.mix.new_tensor([f.kernel.noise_sd for f in self.fits])).norm(dim=1)
 
 
 @dataclass(eq=False)
@@ -125,17 +95,8 @@ class GP:
             raise ValueError(
                 "a GP with a mean needs the structure, to find the state in its inputs"
             )
-        self._relative = RelativeAngles()
-        if structure is not None and self.relative and isinstance(self.inducing, int):
-            self._relative = RelativeAngles(structure.coordinates.waves)
         with one_blas_thread():
-            extended = self._relative.extend(inputs)
-            self._linear = torch.ones_like(extended[0]) if self.linear else None
-            if self._linear is not None and self.linear == "actions":
-                if structure is None:
-                    raise ValueError('linear="actions" needs the structure, to find the actions')
-                self._linear[: len(structure.coordinates.encoded)] = 0
-                self._linear[inputs.shape[1] :] = 0
+            self._regressor = self._regressor_for(inputs, structure)
             moving = in_motion(inputs, changes)
             self._fit(inputs[moving].detach(), changes[moving].detach(), structure)
             self.posterior = self.condition(inputs, changes)
@@ -165,12 +126,23 @@ class GP:
 
     @property
     def kernels(self) -> list[Hyperparameters]:
-        return [fit.kernel for fit in self._regressions.fits] if self._regressions else []
+        return [fit.kernel for fit in self._regressions.outputs] if self._regressions else []
+
+    def _regressor_for(self, inputs: Tensor, structure: Structure | None) -> Regressor:
+        relative = RelativeAngles()
+        if structure is not None and self.relative and isinstance(self.inducing, int):
+            relative = RelativeAngles(structure.coordinates.waves)
+        linear = torch.ones_like(relative.extend(inputs[0])) if self.linear else None
+        if linear is not None and self.linear == "actions":
+            if structure is None:
+                raise ValueError('linear="actions" needs the structure, to find the actions')
+            linear[: len(structure.coordinates.encoded)] = linear[inputs.shape[1] :] = 0
+        return Regressor(relative, linear, self.kinematics, self.symmetry, self.priors, self.subset)
 
     def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> None:
         found = self._identify(inputs, changes, structure)
         self._motion: Motion | None = found.motion if found else None
-        self._regressions: _Regressions | None = None
+        self._regressions: Regressions | None = None
         missed = changes - found.motion.mean(inputs) if found else changes
         if found and found.complete:
             assert structure is not None
@@ -178,10 +150,10 @@ class GP:
             self.structure = structure.with_state_noise(found.noise)
             return
 
-        chosen = self._regress(inputs, changes, structure, found)
+        chosen = self._regressor.fit(inputs, changes, structure, found)
         self._summary = f"{found.description}, and a GP for the rest" if found else "a GP alone"
         if found and (_size(missed) > CLOSE * _size(changes)).any():
-            alone = self._regress(inputs, changes, structure, None)
+            alone = self._regressor.fit(inputs, changes, structure, None)
             if not self._mean_helps(chosen, alone, inputs, changes):
                 self._motion, chosen = None, alone
                 self._summary = f"a GP alone, which predicts better than {found.description}"
@@ -198,7 +170,7 @@ class GP:
         return self.mean.identify(inputs, changes, structure)
 
     def _mean_helps(
-        self, beside: _Regressions, alone: _Regressions, inputs: Tensor, changes: Tensor
+        self, beside: Regressions, alone: Regressions, inputs: Tensor, changes: Tensor
     ) -> bool:
         """Whether it improves the prediction of steps that neither it nor the GPs have seen."""
         gain, structure = 0.0, beside.structure
@@ -211,7 +183,7 @@ class GP:
         return gain > 0
 
     def _conditioned(
-        self, motion: Motion | None, gps: _Regressions | None, inputs: Tensor, changes: Tensor
+        self, motion: Motion | None, gps: Regressions | None, inputs: Tensor, changes: Tensor
     ) -> Posterior | Corrected:
         if motion is None:
             assert gps is not None
@@ -220,70 +192,20 @@ class GP:
             motion, gps and self._posterior(gps, inputs, changes - motion.mean(inputs))
         )
 
-    def _posterior(self, gps: _Regressions, inputs: Tensor, changes: Tensor) -> Posterior:
-        inputs = self._relative.extend(inputs)
+    def _posterior(self, gps: Regressions, inputs: Tensor, changes: Tensor) -> Posterior:
+        inputs = self._regressor.relative.extend(inputs)
         targets = gps.targets(inputs, changes)
         if gps.mirror is not None:
             inputs = torch.cat([inputs, gps.mirror * inputs])
             targets = torch.cat([targets, -targets], 1)
         outputs = [
             self._output(fit.kernel, inputs, y - inputs @ fit.slopes - fit.offset)
-            for fit, y in zip(gps.fits, targets, strict=True)
+            for fit, y in zip(gps.outputs, targets, strict=True)
         ]
-        slopes = gps.known + gps.mix @ torch.stack([fit.slopes for fit in gps.fits])
-        offset = gps.mix @ torch.stack([fit.offset for fit in gps.fits])
+        slopes = gps.known + gps.mix @ torch.stack([fit.slopes for fit in gps.outputs])
+        offset = gps.mix @ torch.stack([fit.offset for fit in gps.outputs])
         trend = Affine(torch.cat([gps.mix, slopes], 1), offset, 0 * offset)
-        return Posterior(Posterior.of(outputs).expansion, trend, self._relative)
-
-    def _regress(
-        self, inputs: Tensor, changes: Tensor, structure: Structure | None, found: Identified | None
-    ) -> _Regressions:
-        """The hyperparameters, under a symmetry if one is declared or has decisive evidence."""
-        extended, noise = self._relative.extend(inputs), torch.zeros_like(changes[0])
-        mix, known = kinematics(extended, changes, structure if self.kinematics else None)
-        if found is not None:
-            changes, noise = changes - found.motion.mean(inputs), math.sqrt(2) * found.noise
-            known[list(found.motion.writes)] = 0
-        blank = _Regressions(mix, known, None, [], structure)
-        targets = blank.targets(extended, changes)
-
-        def under(symmetry: Structure | None) -> _Regressions:
-            signs = symmetry and self._relative.extend_mirror(symmetry.mirror(inputs.shape[1]))
-            pairs = zip(targets, noise.tolist(), strict=True)
-            fits = [self._fit_output(extended, y, signs, least) for y, least in pairs]
-            return blank._replace(mirror=signs, fits=fits, structure=symmetry or structure)
-
-        if structure is None or not self.symmetry:
-            return under(None)
-        best = under(structure if structure.symmetric else None)
-        if structure.symmetric is None and (guess := refutable(inputs, structure)):
-            odd = under(guess)
-            if sum(f.evidence for f in odd.fits) > sum(f.evidence for f in best.fits) + DECISIVE:
-                return odd
-        return best
-
-    def _fit_output(
-        self, inputs: Tensor, targets: Tensor, mirror: Tensor | None, sensor: float
-    ) -> _Fit:
-        """`sensor` is the noise that the targets are known to have."""
-        origin, scale = inputs.mean(0), spread(inputs)
-        origin = origin if mirror is None else origin * (mirror > 0)
-        unit = float(targets.square().mean().sqrt()) or 1e-6
-        # Repeated rows would pass for proof that there is no noise.
-        rows = torch.cat([inputs, targets[:, None]], 1).unique(dim=0)
-        rows = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))]
-        x, y = (rows[: self.subset, :-1] - origin) / scale, rows[: self.subset, -1] / unit
-
-        log_noise = max(math.log(sensor / unit), LOG_NOISE) if sensor else LOG_NOISE
-        gp = Regression(x, y, mirror, self._linear, self.priors, log_noise=log_noise)
-        evidence = gp.fit()
-        signal, noise = (
-            unit * float(v) ** 0.5 for v in (gp.smooth.outputscale, gp.likelihood.noise)
-        )
-        noise = max(noise, signal / MAX_SIGNAL_TO_NOISE)
-        slopes = unit * gp.slopes() / scale
-        kernel = Hyperparameters(gp.smooth.base_kernel.lengthscale[0] * scale, signal, noise)
-        return _Fit(kernel, slopes, -slopes @ origin, evidence)
+        return Posterior(Posterior.of(outputs).expansion, trend, self._regressor.relative)
 
     def _output(self, kernel: Hyperparameters, inputs: Tensor, targets: Tensor) -> Conditioned:
         if not isinstance(self.inducing, int):

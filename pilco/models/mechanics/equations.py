@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import FiniteFloat
 from torch import Tensor
 
-from pilco.models.mechanics.filtering import Estimate, Quadratic, Steps
+from pilco.models.mechanics.estimate import Estimate, Steps
+from pilco.models.mechanics.filtering import Quadratic
 from pilco.models.mechanics.mean import Fitted, Identified, identified
 from pilco.stages import Formula
 from pilco.stages.formula import Scalar, Symbol
@@ -78,7 +79,9 @@ class Equations:
         for _ in range(2):
             estimate = estimate.refined(prior, ITERATIONS).with_enough_substeps()
         values = [f"{name} = {x:.3g}" for name, x in self._values(estimate.parameters).items()]
-        return Fitted(estimate, prior, ", ".join(["your equations", *values]))
+        return Fitted(
+            estimate, prior, estimate.misses_nothing(prior), ", ".join(["your equations", *values])
+        )
 
     def _values(self, standard: Any) -> dict[str, Any]:
         return {

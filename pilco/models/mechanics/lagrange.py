@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Entries = Sequence[Any]
+Entries = Sequence[Any] | np.ndarray
 
 
 class Kind(Enum):

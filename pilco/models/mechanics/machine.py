@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy.sparse.csgraph import connected_components
 
-from pilco.models.mechanics.filtering import Array, Quadratic, Steps
+from pilco.models.inference import calmness
+from pilco.models.mechanics.estimate import Steps
+from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 from pilco.models.mechanics.lagrange import Kind, Term, accelerations, balance
-from pilco.models.mechanics.selection import Mask, select
-from pilco.models.mechanics.terms import candidates
+from pilco.models.mechanics.selection import select
+from pilco.models.mechanics.terms import CERTAIN, candidates
 from pilco.stages import Formula
 from pilco.stages.formula import Scalar, Symbol
 
@@ -19,16 +22,15 @@ TOP_SPEED = 30.0  # in multiples of the fastest that was seen. Beyond it a predi
 GAUGE = 1e-3  # how tightly the common factor of the coefficients is held
 
 
-def calmness(steps: Steps, turning: Sequence[bool]) -> Array:
-    """A weight for each step. Rules of quadrature fail where angles change by much."""
-    return 1 / (1 + np.sum((steps.changes[:, : len(turning)] * turning) ** 2, 1))
+def _calm(steps: Steps, turning: Sequence[bool]) -> Array:
+    return calmness(torch.from_numpy(steps.changes[:, np.flatnonzero(turning)])).numpy()
 
 
 def paces(steps: Steps, turning: Sequence[bool]) -> Array:
     """How far each position moves in a step at unit velocity, by least absolute errors."""
     size, (moves, kicks) = len(turning), np.split(steps.changes, 2, 1)
     middle = steps.points[:, size : 2 * size] + kicks / 2
-    ratios, weights = moves / middle, abs(middle) * calmness(steps, turning)[:, None] ** 2
+    ratios, weights = moves / middle, abs(middle) * _calm(steps, turning)[:, None] ** 2
     order = ratios.argsort(0)
     sums = np.take_along_axis(weights, order, 0).cumsum(0)
     return np.sort(ratios, 0)[(sums < sums[-1] / 2).sum(0), range(size)]
@@ -55,6 +57,7 @@ class Machine:
 
         self.q, self.moves = (q - self.origin) / self.length, moves / self.length
         self.w, self.kicks, self.u = v * self.pace, kicks * self.pace, u / self.effort
+        self.calm, self.kick = _calm(steps, turning), _rms(self.kicks)
         self.speed = _rms(middle * self.pace)
         self.creep = CREEP * self.speed
         terms = candidates(turning, u.shape[1])
@@ -63,6 +66,10 @@ class Machine:
 
     def chosen(self, on: Mask) -> list[Term]:
         return [term for term, kept in zip(self.terms, on, strict=True) if kept]
+
+    def rarity(self, on: Mask) -> float:
+        """Minus the log prior odds of having just those terms."""
+        return self.rarities[on & np.isfinite(self.rarities)].sum()
 
     def parameters(self, on: Mask) -> Mask:
         """Which of all the parameters belong to the terms that are on."""
@@ -87,14 +94,19 @@ class Machine:
 
         return Formula.trace(function, known + int(self.parameters(on).sum()))
 
-    def spreads(self, inertias: Array) -> Array:
-        """The prior standard deviation of every parameter, for joints of about these inertias."""
-        forces = inertias * _rms(self.kicks)
+    def spreads(self, inertias: Array, play: float) -> Array:
+        """The prior standard deviation of every parameter, for joints of about these inertias.
+
+        Those may themselves be off by `play` times as much.
+        """
+        forces = inertias * self.kick
 
         def spread(term: Term) -> float:
             kind, i, j, shape = term
             force = np.sqrt(forces[i] * forces[j if kind in (Kind.VISCOUS, Kind.DRY) else i])
             match kind:
+                case Kind.INERTIA if i == j and not shape.joints:
+                    return play * inertias[i]
                 case Kind.INERTIA:
                     return 0.5 * np.sqrt(inertias[i] * inertias[j])
                 case Kind.POTENTIAL:
@@ -108,10 +120,10 @@ class Machine:
         spreads = np.repeat([spread(term) for term in self.terms], self.sizes)
         return np.append(spreads, np.full(self.size, 0.3))
 
-    def prior(self, on: Mask, inertias: Array) -> Quadratic:
+    def prior(self, on: Mask, inertias: Array, play: float = 0.5) -> Quadratic:
         """Of every parameter. Scaling all the coefficients of joints that are linked to each other
         changes nothing, so the prior holds that factor fixed."""
-        sd = self.spreads(inertias)
+        sd = self.spreads(inertias, play)
         mean = np.zeros_like(sd)
         mean[: self.size], mean[-self.size :] = inertias, 1.0
         linked = np.zeros((self.size, self.size), bool)
@@ -124,14 +136,13 @@ class Machine:
         return Quadratic.normal(mean, sd).times(held)
 
     def select(self, posterior: Quadratic, inertias: Array, on: Mask) -> Mask:
-        """The paces count as terms that are certain, if the posterior has them."""
-        paces = len(posterior.linear) - sum(self.sizes)
-        rarities, on = (
-            np.append(self.rarities, [-np.inf] * paces),
-            np.append(on, np.ones(paces, bool)),
+        """The terms with the most evidence. The paces count as terms that are certain."""
+        sizes, rarities = (
+            self.sizes + [1] * self.size,
+            np.append(self.rarities, [CERTAIN] * self.size),
         )
-        sd = self.spreads(inertias)[: len(posterior.linear)]
-        return select(posterior, sd, self.sizes + [1] * paces, rarities, on)[: len(self.terms)]
+        on = np.append(on, np.ones(self.size, bool))
+        return select(posterior, self.spreads(inertias, 1.0), sizes, rarities, on)[: -self.size]
 
     @cached_property
     def _swing(self) -> Array:

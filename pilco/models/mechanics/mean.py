@@ -9,11 +9,16 @@ import torch
 from torch import Tensor
 
 from pilco.coordinates import wrap
-from pilco.models.mechanics.filtering import SENSOR, Estimate, Quadratic, Steps
+from pilco.models.mechanics.estimate import Estimate, Steps
+from pilco.models.mechanics.filtering import SENSOR, Quadratic
 from pilco.models.mechanics.motion import Motion, flow_inputs
 from pilco.stages import Flow
 from pilco.structure import Structure
 
+# The filter takes what the equations miss for fresh noise at each step, but it is much the same
+# from one step to the next. So where they miss something, a step has only this weight.
+MISFIT = 0.2
+FOR_PLANNING = 0.9, 1.0  # Plans need less accuracy than fits do, and seldom move as wildly.
 SURPLUS = 2  # measurements for each parameter, short of which a fit proves nothing
 
 
@@ -32,6 +37,7 @@ class Mean(Protocol):
 class Fitted(NamedTuple):
     estimate: Estimate
     prior: Quadratic
+    complete: bool
     description: str
 
 
@@ -65,15 +71,19 @@ def identified(
     steps = Steps(points.numpy(), moves.numpy(), np.append(False, follows.numpy()))
 
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        estimate, prior, description = fit(steps)
-        parameters, deviations = estimate.parameters, estimate.deviations(prior)
+        estimate, prior, complete, description = fit(steps)
+        parameters, deviations = (
+            estimate.parameters,
+            estimate.deviations(prior, 1.0 if complete else MISFIT),
+        )
         if not np.isfinite(deviations).all() or estimate.errors.size < SURPLUS * len(parameters):
             return None
         tensors = map(torch.from_numpy, (parameters[None], deviations))
-        motion = Motion(Flow(estimate.rates, estimate.substeps, *tensors), *layout)
+        substeps = estimate.with_enough_substeps(*FOR_PLANNING).substeps
+        motion = Motion(Flow(estimate.rates, substeps, *tensors), *layout)
         noise = torch.zeros(size, dtype=torch.float64)
         noise[list(entries)] = torch.from_numpy(np.sqrt(estimate.variances[SENSOR]))
         silent = [i for i in range(size) if i not in entries]
-        complete = not changes[:, silent].any() and estimate.misses_nothing(prior)
+        complete = complete and not changes[:, silent].any()
         return Identified(motion, noise, complete, description)
     return None

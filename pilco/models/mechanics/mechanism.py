@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
-from pilco.models.mechanics.filtering import Estimate, Steps
+from pilco.models.mechanics.estimate import Estimate, Steps
+from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 from pilco.models.mechanics.machine import Machine, paces
-from pilco.models.mechanics.mean import Fitted, Identified, identified
+from pilco.models.mechanics.mean import MISFIT, Fitted, Identified, identified
 from pilco.models.mechanics.start import convex_start
+from pilco.models.mechanics.terms import COMMON, UNCOMMON
 from pilco.structure import Structure
 
 ROUNDS, ITERATIONS = 8, 4  # of choosing terms; and of refining their estimate in each round
+# To first order, an equation is as well met when all of it shrinks to nothing. So terms are chosen
+# with the joints' own inertias held to this share.
+TRUSTED = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,32 +43,60 @@ class Mechanism:
 
 
 def _fit(turning: list[bool], steps: Steps) -> Fitted:
-    """From the convex start, refine the estimate and choose the terms anew until they stay."""
+    """The better of two searches, of which one begins with more terms than the other."""
     machine = Machine(_resolved(steps, turning).thinned(), turning)
-    on, coefficients = convex_start(machine)
-    size, kept = machine.size, machine.parameters(on)
-    parameters = np.append(coefficients, np.ones(size))
-    inertias = parameters[:size]
-    all_rates = machine.rates(np.ones_like(on), inertias)
-    estimate = Estimate.first(machine.steps, machine.rates(on, inertias), parameters[None, kept])
-    for _ in range(ROUNDS):
-        prior = machine.prior(on, inertias).only(kept)
-        estimate = estimate.refined(prior, ITERATIONS).with_enough_substeps()
-        parameters = np.zeros(len(kept))
-        parameters[kept] = estimate.parameters
-        inertias = np.maximum(parameters[:size], inertias / 3)
-        likelihood = replace(estimate, rates=all_rates, parameters=parameters).likelihood()
-        posterior = likelihood.times(machine.prior(on, inertias))
-        on, before = machine.select(posterior, inertias, on), on
-        if (on == before).all():
-            break
-        kept = machine.parameters(on)
-        options = np.stack([parameters[kept], posterior.only(kept).peak()])
-        estimate = replace(estimate, rates=machine.rates(on, inertias)).best_of(options)
+    found = [_search(machine, machine.rarities <= limit) for limit in (COMMON, UNCOMMON)]
+    best = max(found, key=lambda each: each.evidence)
+    if not (complete := best.estimate.misses_nothing(best.prior)):
+        best = _revised(machine, best, MISFIT)
+    joints = f"{machine.size} joint{'s' * (machine.size > 1)}"
+    description = f"a mechanism with {joints} and {best.on.sum()} terms"
+    return Fitted(best.estimate, best.prior, complete, description)
 
-    prior = machine.prior(on, inertias).only(kept)
-    description = f"a mechanism with {size} joint{'s' * (size > 1)} and {on.sum()} terms"
-    return Fitted(estimate.refined(prior, 2 * ITERATIONS), prior, description)
+
+class _Candidate(NamedTuple):
+    on: Mask
+    estimate: Estimate
+    inertias: Array  # the joints' own, which set the scale of the prior
+    prior: Quadratic
+    evidence: float
+
+
+def _search(machine: Machine, on: Mask) -> _Candidate:
+    """From the convex start with those terms, revise them for as long as the evidence grows."""
+    coefficients = convex_start(machine, on)
+    inertias, first = coefficients[: machine.size], np.append(coefficients, np.ones(machine.size))
+    estimate = Estimate.first(machine.steps, machine.rates(on, inertias), first[None])
+    best = _refined(machine, on, estimate, inertias)
+    for _ in range(ROUNDS):
+        other = _revised(machine, best)
+        if not other.evidence > best.evidence:
+            break
+        best = other
+    return best
+
+
+def _revised(machine: Machine, old: _Candidate, weight: float = 1.0) -> _Candidate:
+    """With the terms that are best to first order, if each step has that weight."""
+    parameters = np.zeros(len(kept := machine.parameters(old.on)))
+    parameters[kept] = old.estimate.parameters
+    inertias = np.maximum(parameters[: machine.size], old.inertias / 3)
+    every = machine.rates(np.ones_like(old.on), inertias)
+    likelihood = replace(old.estimate, rates=every, parameters=parameters).likelihood()
+    posterior = likelihood.power(weight).times(machine.prior(old.on, inertias, TRUSTED))
+    on = machine.select(posterior, inertias, old.on)
+    if (on == old.on).all():
+        return old
+    kept = machine.parameters(on)
+    options = np.stack([parameters[kept], posterior.only(kept).peak()])
+    estimate = replace(old.estimate, rates=machine.rates(on, inertias)).best_of(options)
+    return _refined(machine, on, estimate, inertias)
+
+
+def _refined(machine: Machine, on: Mask, estimate: Estimate, inertias: Array) -> _Candidate:
+    prior = machine.prior(on, inertias).only(machine.parameters(on))
+    estimate = estimate.refined(prior, ITERATIONS).with_enough_substeps().refined(prior, ITERATIONS)
+    return _Candidate(on, estimate, inertias, prior, estimate.evidence(prior) - machine.rarity(on))
 
 
 def _resolved(steps: Steps, turning: list[bool]) -> Steps:

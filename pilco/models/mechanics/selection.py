@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pilco.models.mechanics.filtering import Array, Quadratic
-
-Mask = NDArray[np.bool_]
+from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 
 
 def select(

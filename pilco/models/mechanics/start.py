@@ -7,54 +7,46 @@ solution in which all is zero, and keeps the inertia positive.
 
 import numpy as np
 
-from pilco.models.mechanics.filtering import Array, Quadratic
+from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 from pilco.models.mechanics.lagrange import balance
-from pilco.models.mechanics.machine import Machine, calmness
-from pilco.models.mechanics.selection import Mask
-from pilco.models.mechanics.terms import COMMON
+from pilco.models.mechanics.machine import Machine
 
-ROUNDS, NEWTON_STEPS = 6, 30
+ROUNDS, NEWTON_STEPS = 8, 30
 LEAST_ERROR = 0.01  # of the quadrature, as a share of the change of momentum
 
 
-def convex_start(machine: Machine) -> tuple[Mask, Array]:
-    """The terms that are on, and every coefficient."""
-    masses, errors = _regressors(machine)
-    calm = calmness(machine.steps, machine.turning)
-    errors *= (calm / calm.mean())[:, None, None]
-    size, count, on = machine.size, errors.shape[-1], machine.rarities <= COMMON
-    kicks = np.sqrt(np.mean(machine.kicks**2, 0))
-    inertias, noise = kicks**-2, 0.3 / kicks
-    for turn in range(ROUNDS + 2):
-        sd = machine.spreads(inertias)[:count]
-        sd[:size] *= 20
-        rows = (errors / noise[:, None]).reshape(-1, count)
+def convex_start(machine: Machine, on: Mask) -> Array:
+    """The coefficients of the terms that are on. The errors' covariance is fitted in turn."""
+    masses, errors = _regressors(machine, on)
+    errors *= (machine.calm / machine.calm.mean())[:, None, None]
+    size, count = machine.size, errors.shape[-1]
+    inertias = machine.kick**-2
+    noise: np.ndarray = np.diag(0.3 / machine.kick)  # a root of the errors' covariance
+    coefficients = np.append(inertias, np.zeros(count - size))
+    for _ in range(ROUNDS):
+        sd = machine.spreads(inertias, play=10.0)[machine.parameters(on)][:count]
+        rows = (np.linalg.inv(noise) @ errors).reshape(-1, count)
         smooth = Quadratic(rows.T @ rows + np.diag(sd**-2.0), np.zeros(count))
-        kept = np.repeat(on, machine.sizes)
-        coefficients = np.append(inertias, np.zeros(count - size))
-        coefficients[kept] = _newton(smooth.only(kept), masses[..., kept], coefficients[kept])
-        if 1 < turn <= ROUNDS:
-            on = machine.select(smooth.times(_barrier(masses, coefficients)), inertias, on)
-        inertias = coefficients[:size]
-        noise = np.sqrt(
-            np.mean((errors @ coefficients) ** 2, 0) + (LEAST_ERROR * inertias * kicks) ** 2
-        )
-    return on, coefficients
+        coefficients = _newton(smooth, masses, coefficients)
+        inertias, misses = coefficients[:size], errors @ coefficients
+        least = np.diag(LEAST_ERROR * inertias * machine.kick) ** 2
+        noise = np.linalg.cholesky(misses.T @ misses / len(misses) + least)
+    return coefficients
 
 
-def _regressors(machine: Machine) -> tuple[Array, Array]:
+def _regressors(machine: Machine, on: Mask) -> tuple[Array, Array]:
     """For a unit of each coefficient: the inertia (steps, joints, joints, coefficients) after each
     step, and the momentum (steps, joints, coefficients) that Simpson's rule leaves unexplained."""
     q, moves, w, kicks = machine.q, machine.moves, machine.w, machine.kicks
     positions = np.stack([q, q + moves / 2 - kicks / 8, q + moves])
     speeds = np.stack([w, w + kicks / 2, w + kicks])
-    units = np.eye(sum(machine.sizes))
+    units = np.eye(np.repeat(on, machine.sizes).sum())
 
     def entries(values: Array) -> list[Array]:
         return list(np.moveaxis(values, -1, 0)[..., None])
 
-    given = map(entries, (positions, speeds, machine.u))
-    inertia, force, _ = balance(machine.terms, list(units), *given, machine.creep)
+    given = entries(positions), entries(speeds), entries(machine.u)
+    inertia, force, _ = balance(machine.chosen(on), list(units), *given, machine.creep)
     blank = np.zeros((3, len(q), len(units)))
     masses = np.stack([np.stack([blank + each for each in row], 2) for row in inertia], 2)
     forces = np.stack([blank + each for each in force], 2)
