@@ -38,6 +38,7 @@ from .models.mechanics import Equations as Equations
 from .policies import LinearPolicy as LinearPolicy
 from .policies import Policy as Policy
 from .policies import RBFPolicy as RBFPolicy
+from .policies import TrackingPolicy as TrackingPolicy
 from .prediction.diagnosis import diagnose as diagnose
 from .prediction.propagators import Linearisation as Linearisation
 from .prediction.propagators import MeanOnly as MeanOnly

@@ -9,6 +9,7 @@ With the policy's JSON file open:
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,8 @@ def controller(policy: dict[str, Any]) -> Act:
     middle, reach = (high + low) / 2, (high - low) / 2
 
     def law(encoded: NDArray[np.float64]) -> NDArray[np.float64]:
-        sine = np.sin(unsquashed((encoded - origin) / scale))
-        return middle + reach * sine * (1.5 - 0.5 * sine * sine)  # (9 sin a + sin 3a) / 8
+        raw = unsquashed((encoded - origin) / scale)
+        return middle + reach * (raw if kind == "tracking" else _squash(raw))
 
     return feedback(policy, law)
 
@@ -69,6 +70,12 @@ def _arrays(policy: dict[str, Any], *names: str) -> list[NDArray[np.float64]]:
     return [np.array(policy[name], float) for name in names]
 
 
+def _squash(raw: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(9 sin a + sin 3a) / 8"""
+    sine = np.sin(raw)
+    return sine * (1.5 - 0.5 * sine * sine)
+
+
 def _linear(policy: dict[str, Any]) -> Map:
     weights, bias = _arrays(policy, "weights", "bias")
     return lambda x: x @ weights.T + bias
@@ -80,10 +87,28 @@ def _rbf(policy: dict[str, Any]) -> Map:
     return lambda x: (np.exp((x[..., None, :] - centres) ** 2 @ rates) * heights).sum(-2)
 
 
+def _tracking(policy: dict[str, Any]) -> Map:
+    """Each call is one step later. The law is that of the plan which is then the nearest."""
+    references, controls, gains = _arrays(policy, "references", "controls", "gains")
+    clock = chain(range(len(references)), repeat(-1))
+
+    def law(x: NDArray[np.float64]) -> NDArray[np.float64]:
+        step = next(clock)
+        plan = ((x[..., None, :] - references[step]) ** 2).sum(-1).argmin(-1)
+        error = x - references[step, plan]
+        return controls[step, plan] + (gains[step, plan] * error[..., None, :]).sum(-1)
+
+    return law
+
+
 def _with_fallback(learned: Map, policy: dict[str, Any]) -> Map:
     (fallback,) = _arrays(policy, "fallback")
     gains, bias = fallback[:, :-1].T, fallback[:, -1]
     return lambda x: learned(x) + x @ gains + bias
 
 
-_KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {"linear": _linear, "rbf": _rbf}
+_KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {
+    "linear": _linear,
+    "rbf": _rbf,
+    "tracking": _tracking,
+}

@@ -11,31 +11,39 @@ from pydantic import Field
 
 from pilco.costs import Cost
 from pilco.data import Episode
-from pilco.models import GP, Model
-from pilco.policies import Policy, RBFPolicy
+from pilco.models import GP, Mechanism, Model
+from pilco.policies import Frame, Policy, RBFPolicy, TrackingPolicy
 from pilco.prediction.propagators import MomentMatching, Propagator
 from pilco.search.exploring import dithered
 from pilco.search.optimisers import LBFGS, Optimiser
 from pilco.search.proposing import frame_for, near_the_data
 from pilco.search.rounds import Round, Search
-from pilco.search.selecting import rehearsed, unless_proven
+from pilco.search.selecting import reaches_goal, rehearsed, unless_proven
 from pilco.search.situation import Proposal, Situation
+from pilco.search.trajectories.proposing import TrajectorySearch
 from pilco.utils.checks import Count, Positive, Share, Weight, check_fields
 
 log = logging.getLogger(__name__)
 
+LONGER = 1.2  # A plan leaves some of the action's range to feedback, so it needs more time.
+ITERATIONS = 0.3  # of iterative LQR, for each evaluation
+MOST_PROPOSALS = 4
+
 
 @dataclass(frozen=True)
 class PILCO:
-    """Fresh policies race the last one through ever harder objectives; a rehearsal picks one.
+    """Optimise trajectories, fit policies to them, refine those, and pick one by rehearsal.
+
+    While the model cannot vouch for any of them, fresh policies also race the last one through
+    ever harder objectives.
 
     Args:
-        policy: `RBFPolicy` or `LinearPolicy`.
+        policy: `RBFPolicy` or `LinearPolicy`, or `TrackingPolicy` to follow a plan by the clock.
         bumps: Basis functions in an RBF policy.
-        starts: Fresh policies in each trial.
+        starts: Fresh policies in a race. The number of plans grows with it too.
         evaluations: Of the objective, for each policy in the last round. The others get fewer.
         horizons: The shares of the horizon over which fresh policies begin, in turn. If there
-            are fewer policies, they take the last.
+            are fewer policies, they take the last. Plans begin over a fifth more.
         widening: How much wider the cost is in the early rounds.
         doubt: The variance scale, or share of the model's variance, in the early rounds. With all
             of it, a search on little data prefers drifting vaguely to any real attempt at the goal.
@@ -46,6 +54,8 @@ class PILCO:
         exploration: The weight of a bonus for uncertain cost.
         dither: If episodes start at the goal, a good policy holds still and teaches nothing. Its
             learning episodes then add uniform noise up to this share of half the action's range.
+        plans: Random plans for each of the `starts`. With none, there is only the race.
+        race: Whether there is a race when no planned policy reaches the goal in rehearsal.
     """
 
     policy: type[Policy] = RBFPolicy
@@ -61,14 +71,18 @@ class PILCO:
     propagator: Propagator = MomentMatching()
     optimiser: Optimiser = LBFGS()
     dither: Weight = 0.3
+    plans: Annotated[int, Field(ge=0)] = 4
+    race: bool = True
 
     def __post_init__(self) -> None:
         check_fields(self)
         if getattr(self.propagator, "clip", None) and self.optimiser == LBFGS():
             raise ValueError("L-BFGS needs exact gradients, so give it particles without `clip`")
+        if not self.plans and (self._tracks or not self.race):
+            raise ValueError("with plans=0 only the race is left, which needs state feedback")
 
     def default_model(self) -> Model:
-        return GP()
+        return GP(mean=Mechanism())
 
     @property
     def early_rounds(self) -> tuple[Round, ...]:
@@ -87,15 +101,34 @@ class PILCO:
 
     @property
     def rehearsal(self) -> Round:
-        """Between the early rounds and the last."""
+        """For a model that is still unsure: between the early rounds and the last."""
         return Round(variance_scale=math.sqrt(self.doubt) / 2, margin=math.sqrt(self.margin))
+
+    @property
+    def trajectory_search(self) -> TrajectorySearch:
+        """Its effort follows `starts` and `evaluations`."""
+        horizons = tuple(min(1.0, LONGER * share) for share in self.horizons[-self.starts :])
+        return TrajectorySearch(
+            self.policy,
+            self.bumps,
+            tries=math.ceil(self.plans * self.starts / len(horizons)),
+            horizons=horizons,
+            iterations=math.ceil(ITERATIONS * self.evaluations),
+            proposals=min(self.starts, MOST_PROPOSALS),
+            widening=self.widening,
+            margin=self.margin,
+        )
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
         search = self.search(situation, situation.problem.cost)
-        bold = self.propose(search, rng)[:2]
-        log.info("Refining the best policies")
-        careful = search.run([self.last_round], bold)
-        best, *_ = rehearsed(search, self.rehearsal, [*careful, *bold, situation.previous])
+        bold, careful = self.propose(search, rng), []
+        if not self._tracks:
+            log.info("Refining the best policies")
+            careful = search.run([self.last_round], bold)
+        field = [*careful, *bold, situation.previous]
+        best, *_ = rehearsed(search, Round(margin=self.margin), field)
+        if not reaches_goal(situation, best):
+            best, *_ = rehearsed(search, self.rehearsal, field)
         return dithered(situation, unless_proven(situation, best), self.dither)
 
     def search(self, situation: Situation, cost: Cost) -> Search:
@@ -105,11 +138,26 @@ class PILCO:
     def propose(
         self, search: Search, rng: np.random.Generator, guides: Sequence[Episode] = ()
     ) -> list[Policy]:
-        """The policies that finish the early rounds, best first. See `frame_for` on `guides`."""
-        log.info("Searching from %d fresh policies", self.starts)
+        """The policies that are worth refining, best first. See `frame_for` on `guides`."""
         situation, frame = search.situation, frame_for(search.situation, guides)
+        if not self.plans:
+            return self.raced(search, frame, rng)[:2]
+        planned = self.trajectory_search(situation, search.cost, frame, rng.spawn(1)[0])
+        planned = rehearsed(search, Round(margin=self.margin), planned)
+        if self._tracks or not self.race or reaches_goal(situation, planned[0]):
+            return planned
+        raced = self.raced(search, frame, rng)[:2]
+        return rehearsed(search, self.rehearsal, [*raced, *planned[:2]])
+
+    def raced(self, search: Search, frame: Frame, rng: np.random.Generator) -> list[Policy]:
+        """Fresh policies and the last one after the early rounds, best first."""
+        log.info("Searching from %d fresh policies", self.starts)
         fresh = [
-            near_the_data(situation, self.policy, frame, self.bumps, rng)
+            near_the_data(search.situation, self.policy, frame, self.bumps, rng)
             for _ in range(self.starts)
         ]
         return search.run(self.early_rounds, fresh)
+
+    @property
+    def _tracks(self) -> bool:
+        return issubclass(self.policy, TrackingPolicy)

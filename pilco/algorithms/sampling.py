@@ -1,14 +1,12 @@
 """The default search, on particles in the place of moment matching."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pilco.algorithms.default import PILCO
-from pilco.data import Episode
 from pilco.models import DropoutNetwork, Model
-from pilco.policies import Policy
+from pilco.policies import Frame, Policy
 from pilco.prediction.propagators import Particles, Propagator
 from pilco.search.optimisers import Adam, Optimiser
 from pilco.search.rounds import Search
@@ -23,9 +21,7 @@ class ParticlePILCO(PILCO):
     propagator: Propagator = Particles(32, clip=5.0)
     optimiser: Optimiser = Adam()
 
-    def propose(
-        self, search: Search, rng: np.random.Generator, guides: Sequence[Episode] = ()
-    ) -> list[Policy]:
+    def raced(self, search: Search, frame: Frame, rng: np.random.Generator) -> list[Policy]:
         """Free particles and resampled ones each race a field, and get stuck in different places.
 
         Free ones reward passing through the goal now and then, and resampled ones keeping still.
@@ -34,7 +30,7 @@ class ParticlePILCO(PILCO):
         if not getattr(self.propagator, "resample", True):
             resampled = replace(self.propagator, resample=True)  # type: ignore[type-var]
             searches.append(replace(search, propagator=resampled))
-        fields = [PILCO.propose(self, each, rng, guides) for each in searches]
+        fields = [PILCO.raced(self, each, frame, rng) for each in searches]
         return [policy for rank in zip(*fields, strict=True) for policy in rank]
 
 

@@ -18,6 +18,8 @@ from torch import Tensor
 from pilco.gaussian import Gaussian, sobol_normal
 from pilco.stages.pointwise import axes
 
+NUDGE = 1e-4  # of an entry's scale, for differences of gradients
+
 
 class Cost(ABC):
     """Subclasses define `at`. Sigma points give the moments unless they define those too.
@@ -31,7 +33,7 @@ class Cost(ABC):
     def __init_subclass__(cls) -> None:
         """What a parent class knows of its own `at` does not hold for one that overrides it."""
         if "at" in vars(cls):
-            for name in {"mean", "variance", "bounds"} - vars(cls).keys():
+            for name in {"mean", "variance", "quadratised", "bounds"} - vars(cls).keys():
                 setattr(cls, name, vars(Cost)[name])
 
     @property
@@ -49,6 +51,29 @@ class Cost(ABC):
 
     def variance(self, x: Gaussian, actions: int, first: int = 0) -> Tensor:
         return self.at(_sigma_points(x), actions, first).var(0, correction=0)
+
+    def quadratised(
+        self, points: Tensor, actions: int, scale: Tensor, first: int = 0
+    ) -> tuple[Tensor, Tensor]:
+        """The gradient by each row, and a positive semi-definite curvature (..., entries, entries).
+
+        This default takes the Hessian from differences of gradients, and makes its eigenvalues
+        positive in units of `scale` (entries,), which is how far each entry usually ranges.
+        """
+        nudges = NUDGE * torch.cat([0 * scale[None], torch.diag(scale)])
+        probes = (points[..., None, :, :] + nudges[:, None]).requires_grad_()
+        with torch.enable_grad():
+            (slopes,) = torch.autograd.grad(self.at(probes, actions, first).sum(), probes)
+        gradient, nudged = slopes[..., 0, :, :], slopes[..., 1:, :, :].transpose(-3, -2)
+        hessian = ((nudged - gradient[..., None, :]) * scale / NUDGE).nan_to_num(0, 0, 0)
+        values, vectors = torch.linalg.eigh(hessian / 2 + hessian.mT / 2)
+        vectors = vectors / scale[:, None]
+        return gradient, vectors * values.abs()[..., None, :] @ vectors.mT
+
+    def blurred(self, sd: Tensor) -> Cost:
+        """This cost for single trajectories. One that is made smooth by the spread of many takes
+        the standard deviations (entries,) in the place of that spread."""
+        return self
 
     def widened(self, factor: float) -> Cost:
         """A cost with the same goal that is felt from further away, where that has a meaning."""
@@ -146,6 +171,17 @@ class CostSum(Cost):
         values = torch.stack([c.at(points, actions, first) for c in self.parts], -1)
         scores = torch.nn.functional.normalize(values - values.mean(0), dim=0)
         return (scores * sd).sum(-1).square().sum(0)
+
+    def quadratised(
+        self, points: Tensor, actions: int, scale: Tensor, first: int = 0
+    ) -> tuple[Tensor, Tensor]:
+        pairs = [part.quadratised(points, actions, scale, first) for part in self.parts]
+        gradients, curvatures = (torch.stack(each, -1) for each in zip(*pairs, strict=True))
+        weights = self._weighted([points.new_ones(points.shape[-2])] * len(pairs), first)[:, None]
+        return (gradients * weights).sum(-1), (curvatures * weights[:, None]).sum(-1)
+
+    def blurred(self, sd: Tensor) -> Cost:
+        return CostSum([part.blurred(sd) for part in self.parts], self.weights, self.discount)
 
     def widened(self, factor: float) -> Cost:
         return CostSum([part.widened(factor) for part in self.parts], self.weights, self.discount)

@@ -123,6 +123,9 @@ class Violation(Cost):
         """Deep inside a forbidden box the true chance is flat, and shows no way out."""
         return Violation(self.constraints, self.softness + (factor - 1) / 8)
 
+    def blurred(self, sd: Tensor) -> Cost:
+        return _Blurred(self, sd)
+
     def at(self, points: Tensor, actions: int, first: int = 0) -> Tensor:
         return torch.stack([c.nearness(points, actions) for c in self.constraints]).sum(0)
 
@@ -140,3 +143,17 @@ class Violation(Cost):
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"constraints": [c.settings() for c in self.constraints]}
+
+
+class _Blurred(Cost):
+    """The expectation of a cost under independent noise on each entry of a row."""
+
+    def __init__(self, cost: Cost, sd: Tensor) -> None:
+        self.cost, self.sd = cost, sd
+
+    def at(self, points: Tensor, actions: int, first: int = 0) -> Tensor:
+        cov = torch.diag(self.sd**2).expand(*points.shape, -1)
+        return self.cost.mean(Gaussian(points, cov), actions, first)
+
+    def widened(self, factor: float) -> Cost:
+        return _Blurred(self.cost.widened(factor), factor * self.sd)

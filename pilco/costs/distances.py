@@ -63,6 +63,11 @@ class _Distance(Cost):
         matrix, offset = self._map(points, actions, first)
         return (points @ matrix - offset).square().sum(-1)
 
+    def _half_squared(self, points: Tensor, actions: int, first: int) -> tuple[Tensor, Tensor]:
+        """The gradient and the Hessian of ½ ‖gap‖²."""
+        matrix, offset = self._map(points, actions, first)
+        return (points @ matrix - offset) @ matrix.T, matrix @ matrix.T
+
     def _gap(self, x: Gaussian, actions: int, first: int) -> Gaussian:
         matrix, offset = self._map(x.mean, actions, first)
         return Gaussian(x.mean @ matrix - offset, matrix.T @ x.cov @ matrix)
@@ -86,6 +91,14 @@ class SaturatingCost(_Distance):
     def variance(self, x: Gaussian, actions: int, first: int = 0) -> Tensor:
         gap = self._gap(x, actions, first)
         return _nearness(gap, 2) - _nearness(gap, 1) ** 2
+
+    def quadratised(
+        self, points: Tensor, actions: int, scale: Tensor, first: int = 0
+    ) -> tuple[Tensor, Tensor]:
+        """The Gauss-Newton curvature, whose parabola lies above the cost everywhere."""
+        gradient, hessian = self._half_squared(points, actions, first)
+        nearness = torch.exp(-0.5 * self._squared(points, actions, first))[..., None]
+        return nearness * gradient, nearness[..., None] * hessian
 
     def widened(self, factor: float) -> Self:
         wide = copy(self)
@@ -117,3 +130,9 @@ class QuadraticCost(_Distance):
         gap = self._gap(x, actions, first)
         outer = gap.mean[..., :, None] * gap.mean[..., None, :]
         return ((2 * gap.cov + 4 * outer) * gap.cov).sum((-2, -1))
+
+    def quadratised(
+        self, points: Tensor, actions: int, scale: Tensor, first: int = 0
+    ) -> tuple[Tensor, Tensor]:
+        gradient, hessian = self._half_squared(points, actions, first)
+        return 2 * gradient, 2 * hessian.expand(*points.shape, -1)

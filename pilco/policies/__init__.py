@@ -3,7 +3,12 @@
 from pilco.policies.base import Policy
 from pilco.policies.frame import Frame
 from pilco.policies.interface import Actor, Controller, Interface
-from pilco.policies.maps import POLICIES, LinearPolicy, RBFPolicy
+from pilco.policies.maps import LinearPolicy, RBFPolicy
+from pilco.policies.tracking import TrackingPolicy
+
+POLICIES: dict[str, type[Policy]] = {
+    each.kind: each for each in (RBFPolicy, LinearPolicy, TrackingPolicy)
+}
 
 __all__ = [
     "POLICIES",
@@ -14,4 +19,5 @@ __all__ = [
     "LinearPolicy",
     "Policy",
     "RBFPolicy",
+    "TrackingPolicy",
 ]

@@ -19,6 +19,7 @@ from pilco.gaussian import as_tensor
 from pilco.policies.frame import Frame
 from pilco.policies.interface import Controller, Interface
 from pilco.stages import Stage
+from pilco.utils.lbfgs import lbfgs
 from pilco.utils.members import shortcut
 from pilco.utils.packing import Groups, Packed, tensors_of
 
@@ -63,6 +64,14 @@ class Policy(ABC):
         """The policy with that share of its learned map, and so nearer to its frame's fallback."""
         return replace(self, **{name: share * getattr(self, name) for name in self.amplitudes})
 
+    def fitted(self, scaled: Tensor, raw: Tensor, evaluations: int) -> Self:
+        """A policy like this whose map takes `scaled` (n, encoded) to near `raw` (n, actions)."""
+
+        def error(vector: Tensor) -> Tensor:
+            return (self.at(vector).stage().predict(scaled)[0] - raw).square().mean()
+
+        return self.at(lbfgs(error, self.vector(), evaluations).point)
+
     def drive(self, steps: int) -> Tensor:
         """State feedback needs nothing from outside the loop: see `prediction.Control`."""
         return torch.zeros(steps, 0, dtype=torch.float64)
@@ -73,10 +82,15 @@ class Policy(ABC):
 
     # Acting
 
+    @property
+    def memory(self) -> str:
+        """What the policy carries from one step to the next, in words, if anything."""
+        return "remembers its last actions" if self.frame.delay else ""
+
     def act(self, observation: ArrayLike) -> NDArray[np.float64]:
         """The action for an observation (size,), or for each of a batch (..., size)."""
-        if self.frame.delay:
-            raise ValueError("this policy remembers its last actions, so run it by episode()")
+        if self.memory:
+            raise ValueError(f"this policy {self.memory}, so run it by episode()")
         return self._stateless(observation)
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float64]:
@@ -87,7 +101,7 @@ class Policy(ABC):
 
         It holds each action for `repeat` steps, and returns it inside the action space.
         """
-        decide = self._controller() if self.frame.delay else self.act
+        decide = self._controller() if self.memory else self.act
         return self.frame.interface.hold(decide, self.frame.low, self.frame.high)
 
     def export(self) -> dict[str, Any]:

@@ -43,6 +43,14 @@ class Frame:
         mix = Affine(torch.cat([9 / 8 * half, half / 8], 1), (self.low + self.high) / 2, 0 * ones)
         return Sines(frequency, 0 * frequency), mix
 
+    def unfinished(self, scaled: Tensor, controls: Tensor) -> Tensor:
+        """What the learned map must give at `scaled` (n, encoded) for the action to be `controls`
+        (n, actions), which are in units of the limits and within ±1."""
+        raw = torch.asin(2 * torch.sin(torch.asin(controls) / 3))
+        if self.fallback is None:
+            return raw
+        return raw - scaled @ self.fallback[:, :-1].T - self.fallback[:, -1]
+
     def finish(self, circuit: Circuit, raw: Wires, scaled: Wires) -> Wires:
         """From the learned map's output to the action."""
         if self.fallback is not None:

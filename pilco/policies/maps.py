@@ -1,6 +1,6 @@
 """The two policies of the PILCO papers: a linear map, and a network of radial basis functions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from pilco.policies.base import Policy
 from pilco.policies.frame import Frame
 from pilco.stages import Affine, Expansion
 from pilco.stages.expansion import bumps
+from pilco.utils.lbfgs import lbfgs
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class RBFPolicy(Policy):
 
     RIDGE: ClassVar = 1e-4  # keeps the weights finite when centres coincide
     JITTER: ClassVar = 1e-6  # keeps the predicted variance positive despite rounding
+    SMOOTHING: ClassVar = 1e-3  # the noise variance of a regression onto given outputs
+    FIRST_WIDTH: ClassVar = 1.5  # its first lengthscales, in standard deviations of its inputs
 
     @classmethod
     def fresh(cls, frame: Frame, places: Tensor, rng: np.random.Generator) -> Self:
@@ -55,16 +58,36 @@ class RBFPolicy(Policy):
     def stage(self) -> Expansion:
         precisions = torch.exp(-2 * self.log_lengthscales)
         centres = self.centres.expand(len(precisions), -1, -1)
-        ridge = self.RIDGE * torch.eye(
-            len(self.centres), dtype=centres.dtype, device=centres.device
-        )
-        weights = torch.linalg.solve(bumps(centres, centres, precisions) + ridge, self.targets.T)
+        weights = torch.linalg.solve(self._gram(centres, precisions), self.targets.T)
         jitter = torch.full_like(self.frame.low, self.JITTER)
         return Expansion(centres, precisions, weights, jitter)
+
+    def fitted(self, scaled: Tensor, raw: Tensor, evaluations: int) -> Self:
+        """By variable projection (Golub and Pereyra 1973): L-BFGS moves the centres and the
+        lengthscales, and GP regression gives the best targets for each choice of them."""
+
+        def regression(policy: Self) -> tuple[Tensor, Tensor]:
+            """The penalised squared error, and the targets."""
+            precisions = torch.exp(-2 * policy.log_lengthscales)
+            centres = policy.centres.expand(len(precisions), -1, -1)
+            features, gram = bumps(scaled, centres, precisions), self._gram(centres, precisions)
+            with torch.no_grad():  # The error is stationary in the weights.
+                normal = features.mT @ features + self.SMOOTHING * gram
+                weights = torch.linalg.solve(normal, features.mT @ raw.T[..., None])
+            misfit, targets = features @ weights - raw.T[..., None], gram @ weights
+            error = misfit.square().sum() + self.SMOOTHING * (weights * targets).sum()
+            return error, targets[..., 0].T
+
+        wide = (self.FIRST_WIDTH * scaled.std(0).clamp_min(0.1)).log()
+        start = replace(self, log_lengthscales=wide.expand_as(self.log_lengthscales).clone())
+        found = lbfgs(lambda x: regression(start.at(x))[0].log(), start.vector(), evaluations)
+        best = start.at(found.point)
+        return replace(best, targets=regression(best)[1])
+
+    def _gram(self, centres: Tensor, precisions: Tensor) -> Tensor:
+        eye = torch.eye(len(self.centres), dtype=centres.dtype, device=centres.device)
+        return bumps(centres, centres, precisions) + self.RIDGE * eye
 
     def numbers(self) -> dict[str, Tensor]:
         stage = self.stage()
         return {"centres": self.centres, "precisions": stage.precisions, "weights": stage.weights}
-
-
-POLICIES: dict[str, type[Policy]] = {"rbf": RBFPolicy, "linear": LinearPolicy}

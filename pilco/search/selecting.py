@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from pilco.gaussian import as_tensor
 from pilco.policies import Policy
@@ -18,6 +19,18 @@ from pilco.utils.threads import each
 log = logging.getLogger(__name__)
 
 SMALL, TINY = 0.03, 0.01  # shortfalls in cost
+LATE, LATE_WEIGHT = 0.3, 5.0  # the share of the horizon that is late, and how much that counts
+ARRIVED = 0.25  # the share of the way from the start's cost to the least that may be left
+
+
+def emphasis(horizon: int) -> Tensor:
+    """The weight (horizon,) of each step in a rehearsal.
+
+    By the plain sum, a policy that is a step quicker would be allowed to fail 3% of the time.
+    """
+    weights = torch.ones(horizon, dtype=torch.float64)
+    weights[-math.ceil(LATE * horizon) :] = LATE_WEIGHT
+    return weights
 
 
 def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -> list[Policy]:
@@ -27,9 +40,27 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
     """
     log.info("Rehearsing on the model")
     field = list(dict.fromkeys(policy for policy in policies if policy is not None))
-    (rehearsal,) = replace(search, propagator=Particles(), exploration=0.0).objectives(round)
-    scores = each(torch.no_grad()(rehearsal.__call__), field, search.situation.threads)
+    (rehearsal,) = replace(search, exploration=0.0).objectives(round)
+    further = emphasis(rehearsal.horizon) - 1
+
+    @torch.no_grad()
+    def score(policy: Policy) -> Tensor:
+        rows = Particles()(rehearsal.world, policy, rehearsal.horizon)
+        costs = rehearsal.cost.at(rows, len(policy.frame.low)).mean(0)
+        return rehearsal.score(rows, policy.frame) + costs @ further.to(costs)
+
+    scores = each(score, field, search.situation.threads)
     return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
+
+
+@torch.no_grad()
+def reaches_goal(situation: Situation, policy: Policy) -> bool:
+    """Whether simulated episodes end near the goal, even with all of the model's variance."""
+    problem, least = situation.problem, situation.scores.least
+    rows = Particles(64, seed=4)(situation.world, policy, problem.horizon)
+    late, staying = -math.ceil(LATE * problem.horizon), rows[:, :1].expand_as(rows)
+    end, start = (problem.cost.at(x, problem.actions)[:, late:].mean() for x in (rows, staying))
+    return bool(end - least < ARRIVED * (start - least))
 
 
 def unless_proven(situation: Situation, best: Policy) -> Proposal:

@@ -1,0 +1,82 @@
+"""Plans from many random starts, grown from a short horizon to the whole."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from pilco.prediction.stepper import Array
+from pilco.search.trajectories.ilqr import Plans, optimise, roll_out
+from pilco.search.trajectories.price import Price
+from pilco.search.trajectories.system import System
+from pilco.search.trajectories.tracking import track
+
+LIMITS = 0.95, 0.8, 0.6  # shares of the action's range that plans may use, in turn
+KNOTS, KNOT_SD = 8, 0.7  # of a random control sequence, before tanh
+CATCHING_EFFORT = 3.0
+
+
+class Growth(NamedTuple):
+    """One round of iterative LQR."""
+
+    widening: float  # the power of the search's widening: 1 is the widest cost, 0 the true one
+    extension: float  # the share of the whole horizon that is added first
+    stillness: float  # as in `Price`: it makes a plan stop at the goal, and not fly through it
+    iterations: float  # a share of the search's
+    survivors: float  # the share of the plans that go on
+
+
+SCHEDULE = (
+    Growth(widening=1.0, extension=0.0, stillness=1, iterations=0.5, survivors=0.75),
+    Growth(widening=1.0, extension=0.0, stillness=1, iterations=0.5, survivors=1.0),
+    Growth(widening=0.5, extension=0.05, stillness=10, iterations=0.4, survivors=0.66),
+    Growth(widening=0.0, extension=0.05, stillness=100, iterations=0.4, survivors=1.0),
+    Growth(widening=0.0, extension=0.05, stillness=100, iterations=0.4, survivors=1.0),
+)
+
+
+def random_plans(
+    system: System, starts: Array, tries: int, steps: int, rng: np.random.Generator
+) -> Plans:
+    """Smooth random controls, `tries` times from each of the starts (components, state) in turn."""
+    knots = np.tanh(rng.normal(0, KNOT_SD, (len(starts) * tries, KNOTS, len(system.low))))
+    line = make_interp_spline(np.linspace(0, 1, KNOTS), knots, k=1, axis=1)
+    limits = np.tile(np.resize(LIMITS, tries), len(starts))[:, None]
+    controls = limits[..., None] * line(np.linspace(0, 1, steps))
+    return roll_out(system, starts.repeat(tries, 0), limits, controls)
+
+
+def grown(
+    system: System,
+    price: Price,
+    plans: Plans,
+    components: int,
+    horizon: int,
+    widening: float,
+    iterations: int,
+) -> Plans:
+    """The more promising of the plans, optimised and then continued to the whole horizon.
+
+    Each of the start's components keeps as many as the others.
+    """
+    for growth in SCHEDULE:
+        cost = price.cost.widened(widening**growth.widening)
+        eased = replace(price, cost=cost, stillness=growth.stillness)
+        more = min(round(growth.extension * horizon), horizon - plans.controls.shape[1])
+        controls = np.pad(plans.controls, ((0, 0), (0, more), (0, 0)))
+        plans = roll_out(system, plans.states[:, 0], plans.limits, controls)
+        plans = optimise(system, eased, plans, math.ceil(growth.iterations * iterations))
+        plans = _promising(eased, plans, components, growth.survivors)
+    (trackers,) = track(system, price, plans, [CATCHING_EFFORT])
+    references, controls, gains = trackers.lasting(horizon)
+    return roll_out(system, plans.states[:, 0], plans.limits, controls, (references, gains))
+
+
+def _promising(price: Price, plans: Plans, components: int, share: float) -> Plans:
+    """That share of each component's plans. The later half of a plan tells where it leads."""
+    prices = price(*plans.steps)
+    totals = prices[:, prices.shape[1] // 2 :].sum(1).reshape(components, -1)
+    order = totals.argsort(axis=1, stable=True)[:, : math.ceil(share * totals.shape[1])]
+    return plans.take((order + totals.shape[1] * np.arange(components)[:, None]).ravel())

@@ -1,0 +1,118 @@
+"""Policies that start from optimised trajectories."""
+
+import logging
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pilco.coordinates import Coordinates
+from pilco.costs import Cost
+from pilco.policies import Frame, Policy, TrackingPolicy
+from pilco.search.situation import Situation
+from pilco.search.trajectories.ilqr import Plans, optimise
+from pilco.search.trajectories.imitation import imitated
+from pilco.search.trajectories.planning import grown, random_plans
+from pilco.search.trajectories.rehearsal import Rehearsal
+from pilco.search.trajectories.scaling import price_for, rescaled, system_for
+from pilco.search.trajectories.tracking import Trackers, track
+from pilco.utils.threads import each
+
+log = logging.getLogger(__name__)
+
+POLISH = 0.3  # the share of the iterations that is spent again on the whole horizon
+EFFORTS = 3.0, 30.0  # the weights of the control in the trackers that are tried round each plan
+DISTURBANCE = 0.06  # on the controls of episodes to imitate, so that they show how to recover
+FITTING = 2  # evaluations of an imitation's error, for each iteration
+
+# A model may overflow along a bad plan, which then simply loses.
+_quietly = np.errstate(all="ignore")
+
+
+@dataclass(frozen=True)
+class TrajectorySearch:
+    """Plans from random starts, a tracker round each, and policies from those that rehearse best.
+
+    Args:
+        tries: Random plans for each horizon. A start of k components gets √k times as many.
+        horizons: The shares of the whole horizon over which they begin.
+        iterations: Of iterative LQR on the widest cost. The later rounds get fewer.
+        proposals: The most policies to return.
+        policy, bumps, widening, margin: As in `PILCO`.
+    """
+
+    policy: type[Policy]
+    bumps: int
+    tries: int
+    horizons: tuple[float, ...]
+    iterations: int
+    proposals: int
+    widening: float
+    margin: float
+
+    @_quietly
+    def __call__(
+        self, situation: Situation, cost: Cost, frame: Frame, rng: np.random.Generator
+    ) -> list[Policy]:
+        log.info("Planning trajectories")
+        rehearsal, plans, components = self._plans(situation, cost, rng)
+        tracked = track(rehearsal.system, rehearsal.price, plans, EFFORTS)
+        trackers = Trackers(*map(np.concatenate, zip(*tracked, strict=True)))
+        components = np.tile(components, len(EFFORTS))
+        scores = [performance.scores.mean() for performance in rehearsal(trackers, components)]
+        # A team has one tracker for each component: the best of each, then the second best.
+        ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
+        teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
+        coordinates = situation.world.coordinates
+        if issubclass(self.policy, TrackingPolicy):
+            frame = replace(frame, fallback=None)
+            return [self.policy(frame, *_encoded(team, coordinates, frame)) for team in teams]
+
+        showing = replace(rehearsal, world=rehearsal.world.varied(0.0), disturbance=DISTURBANCE)
+        settings = coordinates, self.policy, frame, self.bumps, FITTING * self.iterations
+
+        @_quietly
+        def imitation(lane: tuple[Trackers, np.random.Generator]) -> Policy:
+            team, own_rng = lane
+            return imitated(showing(team, np.arange(len(team.gains))), *settings, own_rng)
+
+        return each(imitation, zip(teams, rng.spawn(len(teams)), strict=True), situation.threads)
+
+    def _plans(
+        self, situation: Situation, cost: Cost, rng: np.random.Generator
+    ) -> tuple[Rehearsal, Plans, np.ndarray]:
+        """Where to try plans, plans over the whole horizon, and the component that each is for."""
+        world, horizon = situation.world.on("cpu"), situation.problem.horizon
+        starts, system = world.starts.mean.numpy(), system_for(situation)
+        tries = math.ceil(self.tries / math.sqrt(len(starts)))
+        lengths = sorted(math.ceil(share * horizon) for share in self.horizons)
+        fields = [random_plans(system, starts, tries, steps, rng) for steps in lengths]
+        system = rescaled(situation, system, fields[-1])
+        price = price_for(situation, cost, fields[-1])
+
+        @_quietly
+        def finished(field: Plans) -> Plans:
+            return grown(system, price, field, len(starts), horizon, self.widening, self.iterations)
+
+        fields = each(finished, fields[::-1], situation.threads)
+        plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
+        plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
+        components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
+        seed = int(rng.integers(2**31))
+        rehearsal = Rehearsal(world.varied(margin=self.margin), system, price, horizon, seed)
+        return rehearsal, plans, np.tile(components, len(fields))
+
+
+def _encoded(team: Trackers, coordinates: Coordinates, frame: Frame) -> tuple[Tensor, ...]:
+    """The trackers as a `TrackingPolicy` holds them.
+
+    The error in an angle becomes its sine, which is linear in the encoded state and knows no turns.
+    """
+    states, controls, gains = (torch.from_numpy(each.swapaxes(0, 1).copy()) for each in team)
+    encoded, directions = coordinates.encode(states), torch.eye(states.shape[-1]).to(states)
+    # A central difference over one radian is exact, once it is brought to unit length.
+    ahead, behind = (coordinates.encode(states[..., None, :] + s * directions) for s in (1, -1))
+    tangents = torch.nn.functional.normalize(ahead - behind, dim=-1)
+    return (encoded - frame.origin) / frame.scale, controls, gains @ tangents * frame.scale

@@ -1,0 +1,64 @@
+"""A situation as a system and a price, whose sizes come from the data and from random plans.
+
+Nothing that follows then depends on the units of the state, the actions or the cost.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from pilco.costs import Cost
+from pilco.data import spread
+from pilco.prediction.stepper import Array, Stepper
+from pilco.search.situation import Situation
+from pilco.search.trajectories.ilqr import Plans
+from pilco.search.trajectories.price import Price
+from pilco.search.trajectories.system import System
+
+MOTION, EFFORT = 0.01, 0.02  # the weights in a price, for usual changes and for full controls
+BLUR = 0.1  # of each entry's range, for a cost that is smooth only over many trajectories
+MOST_GROWTH = 10.0  # Random plans may range this many times as far as the data, and be believed.
+
+
+def system_for(situation: Situation) -> System:
+    problem, world = situation.problem, situation.world.on("cpu")
+    scale = spread(situation.data.states)
+    scale[world.coordinates.turning] = 1.0
+    sizes = problem.low, problem.high, world.starts.mean.mean(0), scale
+    return System(Stepper(world, problem.actions), *(each.numpy() for each in sizes))
+
+
+def rescaled(situation: Situation, system: System, random: Plans) -> System:
+    """Gentle episodes understate how far the plant can go."""
+    scale = _range(random.states).clip(system.scale, MOST_GROWTH * system.scale)
+    scale[situation.world.coordinates.turning] = 1.0
+    return replace(system, scale=scale)
+
+
+@torch.no_grad()
+def price_for(situation: Situation, cost: Cost, random: Plans) -> Price:
+    changes, _, rows = random.steps
+    measured = _size(situation.data.changes.numpy())
+    measured = np.pad(measured, (0, changes.shape[-1] - len(measured)))  # Earlier actions are free.
+    pace = np.median(_size(changes), 0).clip(measured, MOST_GROWTH * measured)
+    motion = np.where(pace > 0, MOTION / pace**2, 0.0)
+    row_scale = np.where(_range(rows) > 0, _range(rows), 1.0)
+
+    unit = situation.problem.cost.bounds[1] - situation.problem.cost.bounds[0]
+    if not 0 < unit < math.inf:
+        unit = max(situation.scores.range, situation.scores.steps.median() - situation.scores.least)
+    return Price(
+        cost.blurred(torch.from_numpy(BLUR * row_scale)), float(unit), row_scale, motion, EFFORT
+    )
+
+
+def _size(values: Array) -> Array:
+    """The root mean square over the steps of values (..., steps, entries)."""
+    return np.sqrt(np.square(values).mean(-2))
+
+
+def _range(values: Array) -> Array:
+    """The usual standard deviation (entries,) within a plan, of values (plans, steps, entries)."""
+    return np.median(np.nan_to_num(values.std(1)), 0)
