@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import gymnasium as gym
 import numpy as np
@@ -149,6 +149,8 @@ def _vary_fields(group: str, part: Any, changes: dict[str, Any]) -> Any:
 
 def _admits(annotation: Any, value: Any) -> bool:
     """Whether an annotation such as `bool | Literal["actions"]` names the value or its type."""
+    if get_origin(annotation) is Annotated:
+        return _admits(get_args(annotation)[0], value)
     if get_origin(annotation) is Literal:
         return value in get_args(annotation)
     choices = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 from torch import Tensor
 
 from pilco.coordinates import Coordinates
@@ -17,6 +17,7 @@ MAX_DELAY = 3
 Entry = Annotated[int, Field(ge=0)]
 Entries = Annotated[tuple[Entry, ...] | None, "entries of the observation"]
 Pairs = Annotated[tuple[tuple[Entry, Entry], ...] | None, "pairs of entries of the observation"]
+Limit = tuple[Entry, FiniteFloat | None, FiniteFloat | None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Structure:
         wraps: For each angle that the plant reports within one turn: (entry, where that begins).
         velocities: Each (position, velocity) pair. A circle's position is its cosine's entry.
         constants: The entries that never change within an episode, such as a target.
+        limits: Each (entry, low, high) beyond which an episode fails, as at an end stop. None
+            leaves a side open. Plans keep away from them, and so does a random first episode.
         delay: For how many steps an action goes on acting. The state keeps that many earlier
             actions, so a policy then has a memory and runs through `episode()`.
         symmetric: Whether negating the state and the action negates the change.
@@ -49,6 +52,7 @@ class Structure:
     symmetric: Annotated[bool | None, "about zero"] = None
     one_sided: Entries = None
     noise: Annotated[tuple[Weight, ...] | None, "standard deviations"] = None
+    limits: Annotated[tuple[Limit, ...] | None, "of entries"] = None
     size: Annotated[int | None, Field(ge=1)] = None
 
     def __post_init__(self) -> None:
@@ -58,12 +62,16 @@ class Structure:
         for name, entries in (
             ("angles and circles", turning),
             ("velocities and constants", [*moving, *(self.constants or ())]),
+            ("limits", [entry for entry, _, _ in self.limits or ()]),
             ("angles and velocities", [*turning, *(velocity for _, velocity in pairs)]),
         ):
             if len(set(entries)) < len(entries):
                 raise ValueError(f"the {name} name an entry twice: {entries}")
             if self.size is not None and max(entries, default=0) >= self.size:
                 raise ValueError(f"the {name} name entry {max(entries)} of only {self.size}")
+        for entry, low, high in self.limits or ():
+            if low is high is None or (low is not None and high is not None and low >= high):
+                raise ValueError(f"the limits of entry {entry} need low < high, not {low}, {high}")
         if sines := {sin for _, sin in circles} & set(moving):
             raise ValueError(f"entry {min(sines)} is a sine; name a circle by its cosine's entry")
         if self.size and self.noise is not None and len(self.noise) != self.size:
@@ -117,6 +125,11 @@ class Structure:
         facts += [f"{name(c)} and {name(s)} are a cosine and sine" for c, s in self.circles or ()]
         facts += [f"{name(v)} is the velocity of {name(q)}" for q, v in self.velocities or ()]
         facts += [f"{name(i)} is constant" for i in self.constants or ()]
+        for i, low, high in self.limits or ():
+            sides = [
+                f"{word} {x:.3g}" for word, x in (("above", low), ("below", high)) if x is not None
+            ]
+            facts.append(f"{name(i)} must stay {' and '.join(sides)}")
         if self.delay is not None:
             late = f"actions act up to {self.delay} step{'s' * (self.delay > 1)} late"
             facts.append(late if self.delay else "no delay")

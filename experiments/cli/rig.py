@@ -23,6 +23,7 @@ def next_policy(
     with importing():
         from experiments.cli.display import counted, log_line, plant_line, trial_line
         from experiments.cli.terminal import console, progress
+        from pilco.rig.export import withdraw
         from pilco.rig.intake import LEDGER, take_in
         from pilco.rig.task import RigTask
 
@@ -39,11 +40,16 @@ def next_policy(
         if learner.up_to_date:
             console.print("No log is new, so the policy stays the same.")
         with progress():
-            learner.ask()
+            trial = learner.update()
         for index in range(len(learner.run.trials)):
             console.print(trial_line(learner.run, index))
         console.print(plant_line(learner.run, rig.columns.observation))
-        _export(learner.run, out, out)
+        if trial.policy is None:
+            console.print("No policy is predicted to be safe, so run your first controller again.")
+            if kept := withdraw(out):
+                console.print(f"The last export no longer passes, and has been moved to {kept}")
+        else:
+            _export(learner.run, out, out)
 
 
 def export(

@@ -120,7 +120,7 @@ class PILCO:
         )
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
-        search = self.search(situation, situation.problem.cost)
+        search = self.search(situation, situation.cost)
         bold, careful = self.propose(search, rng), []
         if not self._tracks:
             log.info("Refining the best policies")

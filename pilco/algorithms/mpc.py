@@ -14,7 +14,7 @@ from torch import Tensor
 from pilco.costs import Constraint, Violation
 from pilco.costs.scores import Scores
 from pilco.data import Episode, transitions
-from pilco.models import GP, Model
+from pilco.models import GP, Mechanism, Model
 from pilco.models.fitting import fit
 from pilco.policies import Controller
 from pilco.prediction.world import World
@@ -49,7 +49,7 @@ class MPC:
         check_fields(self)
 
     def default_model(self) -> Model:
-        return GP()
+        return GP(mean=Mechanism())
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
         """The forecast is one episode on the model's mean."""
@@ -83,12 +83,12 @@ class MPC:
         condition = shortcut(model, "condition", of="predict")
         frozen = condition(data.inputs, data.changes) if condition else deepcopy(model)
         world = replace(situation.world, model=frozen).varied(1 if self.constraints else self.doubt)
-        cost = problem.cost.blended(self.widening)
-        scores = Scores(cost, situation.episodes, problem.angles, problem.horizon)
+        wide = problem.cost.blended(self.widening)
+        scores = Scores(wide, situation.episodes, problem.angles, problem.horizon)
         lookahead = math.ceil(problem.horizon / 4) if self.lookahead is None else self.lookahead
         return Planner(
             world,
-            cost,
+            situation.within_limits(wide),
             problem.low,
             problem.high,
             problem.horizon,
@@ -97,6 +97,6 @@ class MPC:
             Violation(self.constraints) if self.constraints else None,
             self.risk,
             scores.least,
-            max(scores.range, float(scores.steps.max()) - scores.least),
+            scores.unit,
             problem.interface,
         )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pilco.costs.barrier import Barrier
 from pilco.costs.base import CostSum
 from pilco.costs.constraints import Constraint, Violation
 from pilco.costs.distances import QuadraticCost, SaturatingCost
@@ -18,6 +19,8 @@ def restored_cost(settings: dict[str, Any]) -> Any:
             return QuadraticCost(**given)
         case "CostSum":
             return CostSum([restored_cost(part) for part in given.pop("parts")], **given)
+        case "Barrier":
+            return Barrier(**given)
         case "Violation":
             return Violation([Constraint(**each) for each in given["constraints"]])
     return Absent(settings["kind"], Packed(settings, {}))

@@ -14,6 +14,7 @@ from pilco.gaussian import sobol_normal
 from pilco.utils.lbfgs import lbfgs
 
 AT_GOAL = 0.25  # the share of the way from the start's cost to the least that may be left
+FORESEEN = 0.5  # the rise in cost, as a share of all that there is to gain
 UNBOUNDED = 1e6  # times the size of the costs seen
 
 
@@ -44,8 +45,8 @@ class Scores:
     def totals(self) -> list[float]:
         """The cost of each episode."""
         return [
-            float(steps[:length].sum() + self._remainder(steps, length))
-            for steps, length in zip(self.steps, self.lengths, strict=True)
+            float(self.steps[k, :length].sum()) + self._remainder(k)
+            for k, length in enumerate(self.lengths)
         ]
 
     @cached_property
@@ -53,20 +54,39 @@ class Scores:
         """The cost of a step at the goal, which no episode need have come near."""
         if math.isfinite(self.cost.bounds[0]):
             return self.cost.bounds[0]
-        return float(self._held(self._goal).mean())
+        return float(self._held(self.goal).mean())
+
+    @property
+    def unit(self) -> float:
+        """From the cost of a step at the goal to the highest so far: what there is to gain."""
+        return max(self.range, float(self.steps.max()) - self.least)
 
     def shortfall(self, total: float) -> float:
         """How far a total is along the way from staying at the goal to the worst episode."""
         floor = self.horizon * self.least
         return (total - floor) / max(max(self.totals) - floor, 1e-9 * self.range)
 
-    def _remainder(self, steps: Tensor, length: int) -> Tensor:
-        if length == self.horizon:
-            return steps.new_zeros(())
-        # Judged at one time, so that discounting does not pass for progress.
-        start, end = (steps[0], steps[length - 1] * self._fading[0] / self._fading[length - 1])
-        arrived = end - self.least < AT_GOAL * (start - self.least)
-        return steps[length:].sum() if arrived else self._worst[length:].sum()
+    def unforeseen(self, episode: int) -> bool:
+        """Whether that episode ended away from the goal, at a place that the cost gave no reason
+        to avoid. A pole that falls has a rising cost, and a cart that meets a stop has not."""
+        start, end = self._ends(episode)
+        return not self._arrived(episode) and end - start < FORESEEN * self.unit
+
+    def _ends(self, episode: int) -> tuple[float, float]:
+        """The first and last cost as at one time, so that discounting is no progress."""
+        steps, last = self.steps[episode], self.lengths[episode] - 1
+        return float(steps[0]), float(steps[last] * self._fading[0] / self._fading[last])
+
+    def _arrived(self, episode: int) -> bool:
+        start, end = self._ends(episode)
+        return end - self.least < AT_GOAL * (start - self.least)
+
+    def _remainder(self, episode: int) -> float:
+        if (length := self.lengths[episode]) == self.horizon:
+            return 0.0
+        return float(
+            (self.steps[episode] if self._arrived(episode) else self._worst)[length:].sum()
+        )
 
     @cached_property
     def _fading(self) -> Tensor:
@@ -80,13 +100,13 @@ class Scores:
         if math.isfinite(most := self.cost.bounds[1]):
             return torch.full_like(self.steps[0], most)
         shares = torch.linspace(0, 1, 50, dtype=torch.float64)[:, None]
-        places = torch.cat([self._points[0, 0].lerp(self._goal, shares), *self._points]).unique(
+        places = torch.cat([self._points[0, 0].lerp(self.goal, shares), *self._points]).unique(
             dim=0
         )
         return torch.stack([self._held(some).amax(0) for some in places.split(256)]).amax(0)
 
     @cached_property
-    def _goal(self) -> Tensor:
+    def goal(self) -> Tensor:
         """The observation and action of least cost, by descent from places around the data.
 
         If the cost falls without end, it is the best place that was visited.
@@ -102,7 +122,15 @@ class Scores:
         start = offsets[costs(offsets).nan_to_num(math.inf).argmin()]
         found = lbfgs(lambda x: costs(x)[0] / self.range, start, 50)
         bounded = abs(found.value * self.range) < UNBOUNDED * self.steps.abs().max()
-        return best + scale * found.point if bounded else best
+        return self._near_start(best + scale * found.point if bounded else best)
+
+    def _near_start(self, place: Tensor) -> Tensor:
+        """The place, with each entry that the cost is blind to put back where episodes start."""
+        level = self._held(place).mean() + 1e-6 * self.range
+        for entry in torch.eye(len(place), dtype=torch.bool):
+            moved = torch.where(entry, self._points[0, 0], place)
+            place = moved if self._held(moved).mean() <= level else place
+        return place
 
     def _held(self, points: Tensor) -> Tensor:
         """The cost (..., horizon) of staying at each of the points (..., observation + action)."""

@@ -17,6 +17,7 @@ from pilco.data import Episode
 from pilco.gaussian import Gaussian, Numbers
 from pilco.learning.environment import check_same_start, pose, resets, timing
 from pilco.learning.episodes import Recording
+from pilco.learning.excitation import GentleExcitation
 from pilco.learning.learner import Evaluate, Learner
 from pilco.models.base import Model
 from pilco.policies import Controller
@@ -73,7 +74,8 @@ def learn(
         repeat: For how many of the environment's steps each action is held. Default: as few as
             keep an episode within 100 actions.
         evaluate: From a policy to its success rate, or to an `Evaluation`. It is only reported.
-        first_policy: From observation to action, for the first episode. Default: uniform random.
+        first_policy: From observation to action, for the first episode. Default: uniform random,
+            and gentle at first if the structure has limits.
             With this or `episodes`, the plant never gets a random action, even after resuming.
         episodes: Earlier data, which takes the place of the first episode. On resuming, those
             that the run does not have yet are added.
@@ -163,6 +165,10 @@ def _controller(
         return (_dithered(act, dither, problem, rng) if dither else act), dither
     if first_policy is not None:
         return problem.interface.hold(first_policy, problem.low, problem.high), 0.0
+    if run.random_actions and problem.structure.limits:
+        return problem.interface.hold(
+            GentleExcitation(problem, rng), problem.low, problem.high
+        ), 0.0
     if run.random_actions:
         return _uniform(problem.low, problem.high, problem, rng), 0.0
     reason = "no policy is predicted to be safe" if run.trials else "the run began with one"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pilco.logs import Columns
-from pilco.policies import Policy
 from pilco.runs.run import Run
 from pilco.runs.storage import write_atomically
 from pilco.utils.checks import whole
@@ -25,7 +24,7 @@ def export_policy(run: Run, folder: Path, trial: int | None = None) -> Export:
     """Write a policy and the function that runs it. Trials count from 1. Default: the last."""
     number = len(run.trials) if trial is None else whole("the trial", trial, 1, len(run.trials))
     policy = run.policy if trial is None else run.trials[number - 1].policy
-    if not isinstance(policy, Policy):
+    if not hasattr(policy, "export"):
         raise ValueError(f"trial {number} has no fixed policy that could be exported")
     about = {"trial": number, "step": run.settings["problem"]["step"]} | policy.export()
     if (names := run.settings["notes"].get("columns")) is not None:
@@ -40,6 +39,15 @@ def export_policy(run: Run, folder: Path, trial: int | None = None) -> Export:
     replaced = _set_aside(folder, contents)
     _write(folder, contents)
     return Export(number, [folder / POLICY, folder / CONTROLLER], replaced)
+
+
+def withdraw(folder: Path) -> Path | None:
+    """Move an exported policy to where a rig will not find it, and return that place."""
+    if not (folder / POLICY).exists():
+        return None
+    place = _set_aside(folder, {CONTROLLER: b"", POLICY: b""})
+    (folder / POLICY).unlink()
+    return place
 
 
 def holds_other_trial(folder: Path, run: Run) -> bool:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from pilco.algorithms import PILCO, Algorithm
-from pilco.costs import Cost, SaturatingCost
+from pilco.algorithms import PILCO, Algorithm, SafePILCO
+from pilco.costs import Bound, Cost, SaturatingCost
 from pilco.gaussian import Gaussian
 from pilco.learning.learner import Learner
 from pilco.logs import Columns, Log, read_log
@@ -39,8 +40,14 @@ class _Columns(Section):
 
 
 class _Limits(Section):
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
+
+
+class _Safe(Section):
+    """With this section, the limits of the state are the constraints of `pilco.SafePILCO`."""
+
+    risk: float = SafePILCO.risk
 
 
 class _Start(Section):
@@ -83,6 +90,7 @@ class _File(Section):
     sensor_noise: dict[str, NonNegativeFloat] | None = None
     structure: _Structure = _Structure()
     search: _Search = _Search()
+    safe: _Safe | None = None
 
 
 @dataclass(frozen=True)
@@ -98,9 +106,8 @@ class RigTask:
         try:
             file = _File.read(path)
             columns = Columns(**dict(file.columns))
-            options = file.search.model_dump(exclude={"policy"}, exclude_none=True)
-            algorithm = PILCO(POLICIES[file.search.policy], **options)
-            return cls(columns, file.step, _problem(file, columns), algorithm, file.seed)
+            problem = _problem(file, columns)
+            return cls(columns, file.step, problem, _algorithm(file, problem), file.seed)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
@@ -132,11 +139,35 @@ class RigTask:
         )
 
 
+def _algorithm(file: _File, problem: Problem) -> Algorithm:
+    options = file.search.model_dump(exclude={"policy"}, exclude_none=True)
+    if file.safe is None:
+        return PILCO(POLICIES[file.search.policy], **options)
+    if not problem.structure.limits:
+        raise ValueError("safe needs an entry of the state among the limits")
+    bounds = [
+        Bound(entry, -math.inf if low is None else low, math.inf if high is None else high)
+        for entry, low, high in problem.structure.limits
+    ]
+    search = replace(SafePILCO.search, policy=POLICIES[file.search.policy], **options)
+    return SafePILCO(bounds, file.safe.risk, search)
+
+
 def _problem(file: _File, columns: Columns) -> Problem:
     """The file is in the units of the logs, and the problem in those of the episodes."""
     units = np.ones(len(columns.observation))
     units[columns.in_degrees] = np.pi / 180
-    limits = _in_order("limits", file.limits, columns.action)
+    only_keys(file.limits, [*columns.action, *columns.observation], "limits")
+    of_actions = {name: each for name, each in file.limits.items() if name in columns.action}
+    limits = _in_order("limits", of_actions, columns.action)
+    for name, each in of_actions.items():
+        if each.low is None or each.high is None:
+            raise ValueError(f"limits.{name}.{'low' if each.low is None else 'high'} is missing")
+    stops = [
+        (i, *(None if side is None else side * units[i] for side in (each.low, each.high)))
+        for i, name in enumerate(columns.observation)
+        if (each := file.limits.get(name)) is not None
+    ]
     start = _in_order("start", file.start, columns.observation)
     mean, sd = units * np.array([(entry.mean, entry.sd) for entry in start]).T
     noise = None
@@ -145,13 +176,13 @@ def _problem(file: _File, columns: Columns) -> Problem:
     return Problem(
         _cost(file.cost, columns, units),
         Gaussian(mean, np.diag(sd**2)),
-        [limit.low for limit in limits],
-        [limit.high for limit in limits],
+        np.array([limit.low for limit in limits]),
+        np.array([limit.high for limit in limits]),
         file.horizon,
         columns.coordinates.angles,
         noise,
         file.step,
-        structure=_structure(file.structure, columns.observation),
+        structure=_structure(file.structure, columns.observation).filled(limits=stops or None),
     )
 
 

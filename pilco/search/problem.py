@@ -67,6 +67,12 @@ class Problem:
         if not (span.isfinite() & (span > 0)).all():
             raise ValueError(f"actions need finite limits with low < high, not {low} and {high}")
         self._check_cost()
+        for entry, least, most in self.structure.limits or ():
+            place = float(self._checked_start()[entry])
+            if (least is not None and place <= least) or (most is not None and place >= most):
+                raise ValueError(
+                    f"entry {entry} starts at {place:g}, which is not within its limits"
+                )
 
     def _declared(
         self, given: Structure, angles: Sequence[int], noise: Numbers | None

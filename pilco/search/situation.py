@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from pilco.costs import Cost
 from pilco.costs.scores import Scores
 from pilco.data import Episode, Transitions
 from pilco.models import Model
@@ -18,10 +19,12 @@ from pilco.policies import Actor, Policy
 from pilco.prediction.propagators import Particles, samples
 from pilco.prediction.starts import mixture
 from pilco.prediction.world import World
+from pilco.search.limits import barrier, inferred_limits
 from pilco.search.objective import Objective
 from pilco.search.problem import Problem
 
 SAVED_SAMPLES = 64
+AT_A_LIMIT = 5.0  # the price of a step there, as a multiple of all that a step has to gain
 
 
 class Proposal(NamedTuple):
@@ -57,7 +60,21 @@ class Situation:
         """Fit the model to the episodes, and infer what the problem leaves open."""
         data, structure = fit(model, episodes, problem.structure, seed)
         starts = mixture(problem.start, structure.coordinates, data, model, structure.state_noise)
+        if structure.limits is None:
+            found = inferred_limits(structure, episodes, problem.scores(episodes))
+            structure = replace(structure, limits=found)
         return cls(problem.within(episodes), episodes, data, World(structure, model, starts))
+
+    @cached_property
+    def cost(self) -> Cost:
+        """What a search should minimise: the problem's cost, and a price on nearing a limit."""
+        return self.within_limits(self.problem.cost)
+
+    def within_limits(self, cost: Cost) -> Cost:
+        if not (limits := self.world.structure.limits):
+            return cost
+        start = self.world.coordinates.augment(self.world.starts.mean.cpu().mean(0))
+        return cost + AT_A_LIMIT * self.scores.unit * barrier(limits, start, self.scores.goal)
 
     @cached_property
     def scores(self) -> Scores:

@@ -235,3 +235,21 @@ def test_a_mistake_in_the_task_file_is_named(tmp_path, old, new, message):
     (tmp_path / "task.toml").write_text(QUICK.replace(old, new))
     with pytest.raises(ValueError, match=f"task.toml: .*{message}"):
         RigTask.read(tmp_path / "task.toml")
+
+
+def test_a_safe_task_exports_only_what_passes_the_gate(next_policy, command):
+    def run(room, out):
+        limits = f"[limits]\nx = {{ low = {-room}, high = {room} }}"
+        Path("task.toml").write_text(QUICK.replace("[limits]", limits) + "[safe]\nrisk = 0.1\n")
+        return command(f"next task.toml a.csv --out {out}")
+
+    assert run(100, "wide")[0] == 0
+    assert pilco.load("wide").trials[0].details["risk"] < 0.1
+    shutil.copytree("wide", "narrow", ignore=shutil.ignore_patterns("*.safetensors", "[lr]*.json"))
+    assert run(0.05, "narrow")[0] == 0  # Most starts are outside of it.
+    assert pilco.load("narrow").structure.limits == ((0, -0.05, 0.05),)
+    assert not Path("narrow/policy.json").exists()
+    assert (
+        Path("narrow/earlier-exports/1/policy.json").read_text()
+        == Path("wide/policy.json").read_text()
+    )
