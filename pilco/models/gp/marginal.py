@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import Literal
 
 import gpytorch
 import torch
@@ -22,6 +23,12 @@ MAX_SIGNAL_TO_NOISE = 1000.0
 # The priors are normal in the logarithm, with these means and a standard deviation of one.
 # Lengthscales are in units of the input's spread; signal and noise in units of the target's size.
 LOG_LENGTHSCALE, LOG_SIGNAL, LOG_NOISE = 1.2, 0.0, -3.0
+
+# The toolbox's curb is flat inside these ratios and steep outside: a lengthscale to its input's
+# spread, either way, and `MAX_SIGNAL_TO_NOISE`.
+CURB_LENGTHSCALE, CURB_POWER = 100.0, 30
+
+Priors = bool | Literal["curb"]
 
 
 def _logarithmic() -> Positive:
@@ -57,7 +64,7 @@ class Regression(torch.nn.Module):
         targets: Tensor,
         mirror: Tensor | None = None,
         linear: Tensor | None = None,
-        priors: bool = False,
+        priors: Priors = False,
         kernel: Kernel | None = None,
         log_noise: float = LOG_NOISE,
     ) -> None:
@@ -66,7 +73,7 @@ class Regression(torch.nn.Module):
         size, self.lengthscale_bounds = inputs.shape[1], (-4.0, 8.0 if kernel is None else 1000.0)
         if kernel is None:
             kernel = RBFKernel(ard_num_dims=size, lengthscale_constraint=_logarithmic())
-            kernel.raw_lengthscale.data.fill_(1.0)
+            kernel.raw_lengthscale.data.fill_(0.0 if priors == "curb" else 1.0)
         _confine(kernel)
         self.smooth = ScaleKernel(kernel, outputscale_constraint=_logarithmic())
         self.likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=_logarithmic())
@@ -96,7 +103,11 @@ class Regression(torch.nn.Module):
         log_signal, log_noise = self.smooth.raw_outputscale / 2, self.likelihood.raw_noise[0] / 2
         excess = (log_signal - log_noise - math.log(MAX_SIGNAL_TO_NOISE)).relu()
         penalty = 1000 * excess.square()
-        if self.priors:
+        if self.priors == "curb":
+            lengths = self.smooth.base_kernel.raw_lengthscale / math.log(CURB_LENGTHSCALE)
+            ratio = (log_signal - log_noise) / math.log(MAX_SIGNAL_TO_NOISE)
+            penalty = penalty + lengths.pow(CURB_POWER).sum() + ratio.pow(CURB_POWER)
+        elif self.priors:
             gaps = self.smooth.base_kernel.raw_lengthscale - LOG_LENGTHSCALE
             levels = (log_signal - LOG_SIGNAL).square() + (log_noise - self.log_noise).square()
             penalty = penalty + 0.5 * (gaps.square().sum() + levels)

@@ -13,6 +13,7 @@ from pilco.circuit import Circuit, Wires
 from pilco.gaussian import Numbers, as_tensor
 from pilco.models.gp.corrected import Corrected
 from pilco.models.gp.holdout import folds, log_score
+from pilco.models.gp.marginal import Priors
 from pilco.models.gp.posterior import (
     Conditioned,
     Hyperparameters,
@@ -47,6 +48,7 @@ class GP:
         symmetry: Mirror the data if the plant is declared symmetric, or if the evidence says so.
         relative: With several angles, add the differences between neighbours as inputs.
         priors: Keep the hyperparameters near the data's own scales while there is little data.
+            "curb" only keeps them from extremes, as the PILCO toolbox does.
         subset: The most points that the hyperparameters are fitted to.
         mean: `Mechanism()` or `Equations(...)`, as the prior mean. The GPs learn what it misses,
             if it misses anything. It is dropped if they predict held-out steps better without it.
@@ -58,7 +60,7 @@ class GP:
     kinematics: bool = True
     symmetry: bool = True
     relative: bool = True
-    priors: bool = True
+    priors: Annotated[Priors, "on the hyperparameters"] = True
     subset: Count = 300
     mean: Mean | None = None
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pilco.data import spread
 from pilco.models.gp.kinematics import kinematics
-from pilco.models.gp.marginal import LOG_NOISE, MAX_SIGNAL_TO_NOISE, Regression
+from pilco.models.gp.marginal import LOG_NOISE, MAX_SIGNAL_TO_NOISE, Priors, Regression
 from pilco.models.gp.posterior import Hyperparameters
 from pilco.models.gp.relative import RelativeAngles
 from pilco.models.gp.symmetry import DECISIVE, refutable
@@ -58,7 +58,7 @@ class Regressor:
     linear: Tensor | None  # ones for the inputs that have a linear mean
     kinematics: bool
     symmetry: bool
-    priors: bool
+    priors: Priors
     subset: int
 
     def fit(
