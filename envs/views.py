@@ -95,7 +95,8 @@ class UnicycleView:
         ax.fill(*ground.T, color="0.93")
         ax.plot(*track.T, color="0.6", linewidth=0.8)
         ax.plot(0, 0, "+", color="0.6")
-        _frame(ax, self.tips(0 * states[0]), np.vstack([ground, track, self.tips(states)]))
+        goal = self.tips(0 * states[0])
+        _frame(ax, goal, np.vstack([ground, track, self.tips(states), 1.15 * goal]))
 
     def pose(self, ax: Axes, state: Array) -> list[Artist]:
         contact, hub, top, heading, axle, forward = self._parts(state)
