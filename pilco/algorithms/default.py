@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -13,9 +13,9 @@ from pilco.costs import Cost
 from pilco.data import Episode
 from pilco.models import GP, Mechanism, Model
 from pilco.policies import Frame, Policy, RBFPolicy, TrackingPolicy
-from pilco.prediction.propagators import MomentMatching, Propagator
+from pilco.prediction.propagators import MomentMatching, Particles, Propagator
 from pilco.search.exploring import dithered
-from pilco.search.optimisers import LBFGS, Optimiser
+from pilco.search.optimisers import LBFGS, Adam, Optimiser
 from pilco.search.proposing import frame_for, near_the_data
 from pilco.search.rounds import Round, Search
 from pilco.search.selecting import reaches_goal, rehearsed, unless_proven
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 LONGER = 1.2  # A plan leaves some of the action's range to feedback, so it needs more time.
 ITERATIONS = 0.3  # of iterative LQR, for each evaluation
 MOST_PROPOSALS = 4
+PRACTICE_PARTICLES, PRACTICE_OPTIMISER = Particles(48, clip=5.0), Adam(0.01)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class PILCO:
         dither: If episodes start at the goal, a good policy holds still and teaches nothing. Its
             learning episodes then add uniform noise up to this share of half the action's range.
         plans: Random plans for each of the `starts`. With none, there is only the race.
+        practice: Steps on particles for the best planned policies, as a share of `evaluations`.
         race: Whether there is a race when no planned policy reaches the goal in rehearsal.
     """
 
@@ -72,6 +74,7 @@ class PILCO:
     optimiser: Optimiser = LBFGS()
     dither: Weight = 0.3
     plans: Annotated[int, Field(ge=0)] = 4
+    practice: Weight = 0.6
     race: bool = True
 
     def __post_init__(self) -> None:
@@ -142,12 +145,26 @@ class PILCO:
         situation, frame = search.situation, frame_for(search.situation, guides)
         if not self.plans:
             return self.raced(search, frame, rng)[:2]
-        planned = self.trajectory_search(situation, search.cost, frame, rng.spawn(1)[0])
-        planned = rehearsed(search, Round(margin=self.margin), planned)
+        planned = self.planned(search, frame, rng.spawn(1)[0])
         if self._tracks or not self.race or reaches_goal(situation, planned[0]):
             return planned
         raced = self.raced(search, frame, rng)[:2]
         return rehearsed(search, self.rehearsal, [*raced, *planned[:2]])
+
+    def planned(self, search: Search, frame: Frame, rng: np.random.Generator) -> list[Policy]:
+        """Policies from optimised trajectories, best first.
+
+        An imitation knows only the states near its plan. Practice on particles teaches it the
+        others, such as those between two plans, where a Gaussian would blur their outcomes.
+        """
+        strict = Round(margin=self.margin)
+        policies = self.trajectory_search(search.situation, search.cost, frame, rng)
+        policies = rehearsed(search, strict, policies)
+        if self._tracks or not self.practice:
+            return policies
+        practice = replace(search, propagator=PRACTICE_PARTICLES, optimiser=PRACTICE_OPTIMISER)
+        practised = practice.run([replace(strict, effort=self.practice)], policies[:2])
+        return rehearsed(search, strict, [*practised, *policies[:2]])
 
     def raced(self, search: Search, frame: Frame, rng: np.random.Generator) -> list[Policy]:
         """Fresh policies and the last one after the early rounds, best first."""
