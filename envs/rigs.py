@@ -199,6 +199,9 @@ class RigEnv(gym.Env[Array, Array]):
     the base's true `position`.
     """
 
+    state: Array
+    elapsed: int
+
     def __init__(self, plant: Rig) -> None:
         self.plant, self.dt = plant, plant.step
         largest = np.finfo(float).max / 2

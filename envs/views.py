@@ -127,7 +127,8 @@ class UnicycleView:
 def _turned(angles: Array) -> tuple[Array, Array, Array]:
     """The x, y and z axes (..., 3) after turns about the vertical."""
     cos, sin, zero = np.cos(angles), np.sin(angles), 0 * angles
-    x, y, z = np.moveaxis([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]], 1, -1)
+    axes = np.array([[cos, sin, zero], [-sin, cos, zero], [zero, zero, zero + 1]])
+    x, y, z = np.moveaxis(axes, 1, -1)
     return x, y, z
 
 

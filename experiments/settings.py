@@ -118,7 +118,8 @@ def _vary_plant(task: Task, changes: dict[str, Any]) -> Task:
 
 def _vary_machine(task: Task, plant: Rig | Unicycle, env: Any, changes: dict[str, Any]) -> Task:
     """Any of a rig's or the unicycle's quantities but its timing. The goal moves with them."""
-    known, values = [f.name for f in fields(plant) if f.name not in ("step", "steps")], {}
+    known = [f.name for f in fields(plant) if f.name not in ("step", "steps")]
+    values = dict[str, Any]()
     for name, value in changes.items():
         if name not in known:
             raise ValueError(f"the plant has no setting {name!r}; choose from {', '.join(known)}")
