@@ -45,10 +45,10 @@ class Equations:
         for name in (name for name, guess in self.guesses.items() if guess == 0):
             raise ValueError(f"a guess of 0 gives {name} no size; use (0, its standard deviation)")
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> str:
         """What a saved run records. The function itself is code, and is not saved."""
         name = getattr(self.rates, "__name__", type(self.rates).__name__)
-        return {"kind": "Equations", "rates": name, "step": self.step, "guesses": self.guesses}
+        return f"Equations({name}, {self.step}, {dict(sorted(self.guesses.items()))})"
 
     def identify(self, inputs: Tensor, changes: Tensor, structure: Structure) -> Identified | None:
         width, encoded = inputs.shape[1], len(structure.coordinates.encoded)
