@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,11 +11,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from pilco.algorithms import PILCO, Algorithm, SafePILCO
-from pilco.costs import Bound, Cost, SaturatingCost
+from pilco.costs import Cost, SaturatingCost
 from pilco.gaussian import Gaussian
 from pilco.learning.learner import Learner
 from pilco.logs import Columns, Log, read_log
 from pilco.policies import POLICIES
+from pilco.search.limits import as_constraints
 from pilco.search.problem import Problem
 from pilco.structure import Structure
 from pilco.utils.validation import Section, only_keys
@@ -145,12 +145,8 @@ def _algorithm(file: _File, problem: Problem) -> Algorithm:
         return PILCO(POLICIES[file.search.policy], **options)
     if not problem.structure.limits:
         raise ValueError("safe needs an entry of the state among the limits")
-    bounds = [
-        Bound(entry, -math.inf if low is None else low, math.inf if high is None else high)
-        for entry, low, high in problem.structure.limits
-    ]
     search = replace(SafePILCO.search, policy=POLICIES[file.search.policy], **options)
-    return SafePILCO(bounds, file.safe.risk, search)
+    return SafePILCO(as_constraints(problem.structure.limits), file.safe.risk, search)
 
 
 def _problem(file: _File, columns: Columns) -> Problem:

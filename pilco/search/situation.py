@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from pilco.costs import Cost
+from pilco.costs import Constraint, Cost
+from pilco.costs.barrier import Barrier
 from pilco.costs.scores import Scores
 from pilco.data import Episode, Transitions
 from pilco.models import Model
@@ -19,7 +20,7 @@ from pilco.policies import Actor, Policy
 from pilco.prediction.propagators import Particles, samples
 from pilco.prediction.starts import mixture
 from pilco.prediction.world import World
-from pilco.search.limits import barrier, inferred_limits
+from pilco.search.limits import as_constraints, inferred_limits
 from pilco.search.objective import Objective
 from pilco.search.problem import Problem
 
@@ -71,10 +72,16 @@ class Situation:
         return self.within_limits(self.problem.cost)
 
     def within_limits(self, cost: Cost) -> Cost:
-        if not (limits := self.world.structure.limits):
-            return cost
+        walls = self.barrier(as_constraints(self.world.structure.limits or ()))
+        return cost if walls is None else cost + AT_A_LIMIT * self.scores.unit * walls
+
+    def barrier(self, constraints: Sequence[Constraint]) -> Barrier | None:
+        """It leaves room around the start and the goal."""
+        if not constraints:
+            return None
         start = self.world.coordinates.augment(self.world.starts.mean.cpu().mean(0))
-        return cost + AT_A_LIMIT * self.scores.unit * barrier(limits, start, self.scores.goal)
+        goal = self.scores.coordinates.augment(self.scores.goal[: self.problem.size])
+        return Barrier.inside(constraints, torch.stack([start, goal]))
 
     @cached_property
     def scores(self) -> Scores:

@@ -25,7 +25,7 @@ def posed(name, **keywords):
 
 
 def test_the_barrier_has_exact_moments_and_derivatives(normal):
-    walls = Barrier([0, 0, 1], [0.2, -0.1, 0.5], [1, -0.6, 2])
+    walls = Barrier([[1, 0], [-2, 0], [0.5, 1]], [0.2, 0.2, 0.4])
     check_cost(walls, pilco.Gaussian([0.1, 0.3, 0], 0.2 * np.eye(3)))
     for point in normal(5, 3):
         gradient, curvature = walls.quadratised(point, 1, None)
