@@ -17,11 +17,18 @@ from mbrl.exact.evaluation import evaluate, evaluate_iteratively
 from mbrl.exact.horizons import average_reward, finite_horizon, receding_horizon
 from mbrl.exact.solution import Solution
 from mbrl.exact.solvers import modified_policy_iteration, policy_iteration, solve, value_iteration
+from mbrl.factored.causal import CausalResult, causal_planning
+from mbrl.factored.hexq import HexqResult, Region, hexq
+from mbrl.hierarchy.hamq import MachineResult, hamq
+from mbrl.hierarchy.joint import induced_mdp
+from mbrl.hierarchy.machines import Action, Call, Choice, Machine, Remember, Stop
 from mbrl.hierarchy.maxq import Subtask, maxq
 from mbrl.hierarchy.options import Option, learn_with_options, subgoal_option
 from mbrl.interaction import Diverged, History
 from mbrl.knowledge import demonstrate, q_from_demonstrations, shape
 from mbrl.mdp import MDP, reward_process
+from mbrl.relational.descriptions import Domain
+from mbrl.relational.learning import RelationalResult, relational_q_learning
 from mbrl.search.uct import UCT, Decision, rollout_plan
 from mbrl.stepping import Step
 from mbrl.table import sizes
@@ -45,20 +52,32 @@ from mbrl.uncertainty.planning import ValueFunction, exact_pomdp, point_based_po
 from mbrl.uncertainty.pomdp import POMDP
 
 __all__ = [
+    "Action",
     "Agent",
+    "Call",
+    "CausalResult",
+    "Choice",
     "Decay",
     "Decision",
     "Diverged",
+    "Domain",
     "Features",
+    "HexqResult",
     "History",
     "Linear",
     "MDP",
+    "Machine",
+    "MachineResult",
     "Option",
     "POMDP",
     "Prediction",
+    "Region",
+    "RelationalResult",
+    "Remember",
     "Result",
     "Solution",
     "Step",
+    "Stop",
     "Subtask",
     "UCT",
     "ValueFunction",
@@ -66,6 +85,7 @@ __all__ = [
     "average_reward",
     "bayes_decision",
     "boxes",
+    "causal_planning",
     "coarse_coding",
     "demonstrate",
     "double_q_learning",
@@ -78,6 +98,9 @@ __all__ = [
     "expected_sarsa",
     "feature_vector",
     "finite_horizon",
+    "hamq",
+    "hexq",
+    "induced_mdp",
     "kanerva_coding",
     "learn",
     "learn_with_options",
@@ -102,6 +125,7 @@ __all__ = [
     "radial_basis",
     "receding_horizon",
     "reinforce",
+    "relational_q_learning",
     "reward_process",
     "rollout_plan",
     "sarsa",

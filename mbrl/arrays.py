@@ -60,6 +60,11 @@ def distributions(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Float
     return array / sums
 
 
+def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(group, values, groups).astype(float, copy=False)
+
+
 def policy_matrix(name: str, policy: ArrayLike | None, allowed: Bools) -> Floats:
     """Probabilities (S, A), from those, from one action for each state, or uniform from None."""
     states, actions = allowed.shape

@@ -40,13 +40,6 @@ def is_part(value: object) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_fields")
 
 
-def compiles(value: object) -> bool:
-    """False for a part that holds an object with the attribute `interpreted`."""
-    if isinstance(value, tuple):
-        return all(map(compiles, value))
-    return not hasattr(value, "interpreted")
-
-
 def compile_for(loop: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
     """The loop as machine code that releases the GIL, for arguments of exactly these types.
 

@@ -65,7 +65,6 @@ class MDP:
             matrix.indptr, matrix.data, matrix.indices, reward, ends[matrix.indices], mask, start
         )
         self._read(table.check(ends), ends)
-        self.numbering = Numbering.of(table)
         self.rewards = np.where(mask, rewards, 0.0)  # as given, not summed back from the outcomes
 
     @classmethod
@@ -73,14 +72,20 @@ class MDP:
         """The process in `env.unwrapped.P`, with no time limit; refused if steps may differ."""
         table = read_table(env)
         check_table_holds(env)
-        mdp = cls.__new__(cls)
+        mdp = cls.from_table(table, table.terminal())
         mdp.numbering = Numbering.of(env.unwrapped)
-        mdp._read(table, table.terminal())
+        return mdp
+
+    @classmethod
+    def from_table(cls, table: Table, terminal: Bools) -> "MDP":
+        mdp = cls.__new__(cls)
+        mdp._read(table, terminal)
         return mdp
 
     def _read(self, table: Table, terminal: Bools) -> None:
         """Terminal states get self-loops that earn nothing and end the episode."""
         self.terminal, self.start = terminal, table.start
+        self.numbering = Numbering.of(table)
         self.allowed = table.allowed | ~table.allowed.any(axis=1, keepdims=True)
         live, shape = table.allowed & ~terminal[:, None], (table.allowed.size, len(terminal))
         # Rows that are a rounding error from one are made exact, or γ near 1 would magnify it.

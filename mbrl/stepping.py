@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from mbrl.arrays import Floats, Ints
-from mbrl.compiling import compile_for, compiles
+from mbrl.compiling import compile_for
 from mbrl.numbering import first_action
 from mbrl.randomness import Random, Seed
 from mbrl.table import Table
@@ -127,8 +127,7 @@ def _walk(
 ) -> Iterator[tuple[bool, int, float]]:
     """After each step: whether the episode is over, and its length and return so far."""
     first, state = first_action(env), read(env.reset(seed=seed)[0])
-    example = learner, state, 0, 0.0, state, False, False
-    advance = compile_for(_advance, *example) if compiles(learner) else _advance
+    advance = compile_for(_advance, learner, state, 0, 0.0, state, False, False)
     while True:
         action = advance(learner, state, NO_ACTION, 0.0, state, False, False)
         last, length, total = False, 0, 0.0

@@ -1,5 +1,6 @@
 """Environments with Discrete spaces."""
 
+from envs.discrete.blocks import Blocks
 from envs.discrete.classics import (
     MaximisationBias,
     blocking_maze,
@@ -18,6 +19,7 @@ from envs.discrete.tabular import Outcomes, TabularEnv
 from envs.discrete.tiger import tiger
 
 __all__ = [
+    "Blocks",
     "ChangingMaze",
     "Discretize",
     "MaximisationBias",

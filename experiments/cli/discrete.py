@@ -44,9 +44,10 @@ def discrete(
         from experiments.discrete.comparison import Comparison
 
     names = split(*algorithm or []) or ["q-learning", "dyna-q"]
-    learners = {name: make_learner(name, gamma, alpha, epsilon, planning_steps) for name in names}
     world = make_env(env, bins)
     world = TimeLimit(world, time_limit) if time_limit else world
+    settings = gamma, alpha, epsilon, planning_steps
+    learners = {name: make_learner(name, world, *settings) for name in names}
     out = out or new_folder("discrete")
     if out.exists() and any(out.iterdir()):
         raise ValueError(f"{out} is not empty; choose another --out")

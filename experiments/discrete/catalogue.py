@@ -9,16 +9,19 @@ import gymnasium as gym
 import numpy as np
 
 import mbrl
-from envs import discrete
+from envs import discrete, games
+from experiments.discrete.structured import STRUCTURED
 
 ENVIRONMENTS: dict[str, Callable[[], gym.Env[Any, Any]]] = {
     "blocking-maze": discrete.blocking_maze,
     "boxes-cartpole": discrete.boxes_cartpole,
+    "corridors": lambda: discrete.Maze(discrete.corridor_map(15, seed=0), step_reward=-1),
     "corner-gridworld": discrete.corner_gridworld,
     "dyna-maze": discrete.dyna_maze,
     "four-rooms": discrete.four_rooms,
     "gambler": discrete.gambler,
     "gridworld": lambda: gym.wrappers.TimeLimit(discrete.gridworld(), 100),
+    "king-rook": games.KingRook,
     "maximisation-bias": discrete.MaximisationBias,
     "random-walk": discrete.random_walk,
     "shortcut-maze": discrete.shortcut_maze,
@@ -77,18 +80,26 @@ def make_env(name: str, bins: int = 10) -> gym.Env[Any, Any]:
 
 
 def make_learner(
-    name: str, gamma: float, alpha: float | None, epsilon: float | None, planning_steps: int
-) -> Callable[..., mbrl.Result]:
-    """One of `LEARNERS`, with those of the settings that it has."""
-    if name not in LEARNERS:
-        raise ValueError(f"no algorithm is called {name!r}; choose from {', '.join(LEARNERS)}")
+    name: str,
+    env: gym.Env[Any, Any],
+    gamma: float,
+    alpha: float | None,
+    epsilon: float | None,
+    planning_steps: int,
+) -> Callable[..., mbrl.History]:
+    """One of `LEARNERS` or `STRUCTURED` for this environment, with those settings that it has."""
+    if name not in (names := [*LEARNERS, *STRUCTURED]):
+        raise ValueError(f"no algorithm is called {name!r}; choose from {', '.join(names)}")
     if name == "boxes":
-        return mbrl.boxes
+        return partial(mbrl.boxes, env)
     settings: dict[str, Any] = {"gamma": gamma}
     if epsilon is not None:
         settings["exploration"] = mbrl.epsilon_greedy(epsilon)
-    if alpha is not None:
+    if alpha is not None and name not in ("hexq", "causal"):
         settings["alpha"] = alpha
     if name in PLANNERS:
         settings["planning_steps"] = planning_steps
-    return partial(LEARNERS[name], **settings)
+    if name in STRUCTURED:
+        learn, structure_of = STRUCTURED[name]
+        return partial(learn, env, structure_of(env), **settings)
+    return partial(LEARNERS[name], env, **settings)

@@ -19,27 +19,25 @@ from mbrl.table import equivalent_table
 @dataclass(frozen=True)
 class Comparison:
     env: Any
-    results: Mapping[str, list[mbrl.Result]]  # for each method, by seed
+    results: Mapping[str, list[Any]]  # for each method, by seed
 
     @classmethod
     def run(
         cls,
         env: Any,
-        learners: Mapping[str, Callable[..., mbrl.Result]],
+        learners: Mapping[str, Callable[..., mbrl.History]],
         seeds: int,
         episodes: int,
         progress: Callable[[str, float], None],
     ) -> "Comparison":
         """`progress` hears of each method, and the share of its episodes that is done."""
 
-        def learn(method: str, seed: int) -> mbrl.Result:
+        def learn(method: str, seed: int) -> mbrl.History:
             def callback(so_far: mbrl.History) -> None:
                 progress(method, (seed + len(so_far.returns) / episodes) / seeds)
 
             every = max(1, episodes // 20)
-            return learners[method](
-                env, episodes=episodes, seed=seed, callback=callback, every=every
-            )
+            return learners[method](episodes=episodes, seed=seed, callback=callback, every=every)
 
         return cls(env, {name: [learn(name, seed) for seed in range(seeds)] for name in learners})
 
@@ -61,7 +59,8 @@ class Comparison:
                 row = {"method": method, "steps": run.steps}
                 row["return, last tenth"] = run.returns[-tenth:].mean()
                 if mdp and gamma < 1:
-                    row["greedy value"] = mbrl.evaluate(mdp, run.policy, gamma=gamma) @ mdp.start
+                    own = run.joint.induce(mdp) if isinstance(run, mbrl.MachineResult) else mdp
+                    row["greedy value"] = mbrl.evaluate(own, run.policy, gamma=gamma) @ own.start
                 rows.append(row)
         table = pd.DataFrame(rows).groupby("method", sort=False).mean()
         if mdp and gamma < 1:
@@ -85,5 +84,20 @@ class Comparison:
             if grid := grid_of(self.env):
                 for method, runs in self.results.items():
                     figure = Figure(figsize=(4.5, 3.4))
-                    plot_grid(figure.add_subplot(title=f"{method}, seed 0"), grid, runs[0].q)
+                    q = _by_action(runs[0], len(grid.moves))
+                    plot_grid(figure.add_subplot(title=f"{method}, seed 0"), grid, q)
                     figure.savefig(out / f"{method}.png", bbox_inches="tight")
+
+
+def _by_action(run: mbrl.Result, actions: int) -> np.ndarray:
+    """Values (S, A) to draw. A hierarchy's columns are not actions, so only its best is given.
+
+    For a machine, that is what it would do if an episode began there.
+    """
+    values, policy = run.values, run.policy
+    if isinstance(run, mbrl.MachineResult):
+        points = run.joint.point[0]
+        values, policy = values[points], run.joint.action[points, policy[points]].clip(min=0)
+    elif run.q.shape[1] == actions and not isinstance(run, mbrl.HexqResult):
+        return run.q
+    return np.where(policy[:, None] == np.arange(actions), values[:, None], -np.inf)

@@ -80,7 +80,7 @@ def plot_grid(ax: Axes, grid: Grid, q: NDArray[np.float64]) -> None:
     numbered = cells.size <= 30
     best = np.isclose(q, q.max(axis=2, keepdims=True), rtol=1e-9, atol=0)
     # A learner that values all actions alike has learned nothing there.
-    best &= ~blank[..., None] & (q != 0).any(axis=2, keepdims=True)
+    best &= ~blank[..., None] & (np.isfinite(q) & (q != 0)).any(axis=2, keepdims=True)
     row, column, action = np.nonzero(best)
     down, right = np.array(grid.moves)[action].T * (0.26 if numbered else 0.42)
     units: dict[str, Any] = {"angles": "xy", "units": "xy", "scale_units": "xy", "scale": 1}

@@ -15,6 +15,7 @@ import pandas as pd
 
 import mbrl
 from envs import discrete
+from experiments.discrete import structure_results
 from experiments.discrete.catalogue import CARTPOLE_LIMITS, TAXI
 from experiments.discrete.hierarchies import doorway_options, taxi_hierarchy
 
@@ -138,10 +139,14 @@ if __name__ == "__main__":
         taxi,
         four_rooms,
         added_knowledge,
+        structure_results.machines,
+        structure_results.hexq,
+        structure_results.causal,
+        structure_results.king_rook,
     ]
     experiments = {experiment.__name__: experiment for experiment in known}
     if not sys.argv[1:] or set(sys.argv[1:]) - set(experiments):
         sys.exit(f"Name some of: {' '.join(experiments)}")
     for name in sys.argv[1:]:
         runs = experiments[name]().drop(columns="seed").groupby("method", sort=False)
-        print(runs.agg(["count", "mean", "median", "min", "max"]))
+        print(runs.agg(["count", "mean", "median", "min", "max"]).to_string())

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
 from mbrl.arrays import Bools, Floats
 from mbrl.exact.solvers import solve
@@ -41,3 +42,12 @@ def fill_unknown(q: Floats, allowed: Bools) -> Floats:
     worst = np.where(np.isfinite(q), q, np.inf).min(axis=1, keepdims=True)
     below = np.where(np.isfinite(worst), np.nextafter(worst, -np.inf), 0.0)
     return np.where(allowed & ~np.isfinite(q), below, q)
+
+
+def can_reach(continuing: sparse.sparray, goals: Bools) -> Bools:
+    """The states (S,) from which one of the `goals` (S, A) may come to be taken."""
+    states, actions = goals.shape
+    pair, arrival = continuing.nonzero()
+    backwards = sparse.csr_array((np.ones(len(pair)), (arrival, pair // actions)), (states, states))
+    sources = np.flatnonzero(goals.any(axis=1))
+    return np.isfinite(dijkstra(backwards, indices=sources, min_only=True, unweighted=True))

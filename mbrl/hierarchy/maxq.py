@@ -186,7 +186,7 @@ def maxq(
             trail=np.zeros(1024, dtype=np.int64),
             counters=np.zeros(3, dtype=np.int64),
             chances=np.zeros(width),
-            routes=Routes.empty(states, tasks.actions, gamma),
+            routes=Routes.empty((states, tasks.actions), gamma),
         )
 
     def report(learner: MaxQ, history: dict[str, Any]) -> Result:

@@ -120,7 +120,7 @@ def learn_with_options(
 
     def build(random: Random) -> OptionLearner:
         agent = Agent.create(policies != NO_ACTION, initial, gamma, alpha, exploration, random)
-        running, routes = np.full(2, NO_ACTION), Routes.empty(states, actions, gamma)
+        running, routes = np.full(2, NO_ACTION), Routes.empty((states, actions), gamma)
         return OptionLearner(
             agent, policies, terminations, bool(intra_option), running, np.zeros(2), routes
         )

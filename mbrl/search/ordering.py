@@ -23,8 +23,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kind, array, [arguments[1]])
 
 
-@intrinsic
-def _store(_: Any, column: Any, index: Any, value: Any) -> Any:
+def _atomic_store(_: Any, column: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         builder.store_atomic(arguments[2], address, "release", column.dtype.bitwidth // 8)
@@ -33,8 +32,7 @@ def _store(_: Any, column: Any, index: Any, value: Any) -> Any:
     return types.none(column, types.intp, column.dtype), emit
 
 
-@intrinsic
-def _load(_: Any, column: Any, index: Any) -> Any:
+def _atomic_load(_: Any, column: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
         return builder.load_atomic(address, "acquire", column.dtype.bitwidth // 8)
@@ -42,6 +40,8 @@ def _load(_: Any, column: Any, index: Any) -> Any:
     return column.dtype(column, types.intp), emit
 
 
+_store: Any = intrinsic(_atomic_store)
+_load: Any = intrinsic(_atomic_load)
 _INLINED: Any = {"jit_options": {"forceinline": True, "_nrt": False}, "strict": False}
 overload(release, **_INLINED)(lambda *_: lambda column, index, value: _store(column, index, value))
 overload(acquire, **_INLINED)(lambda *_: lambda column, index: _load(column, index))

@@ -190,7 +190,7 @@ def learn(
 
     def build(random: Random) -> RuleLearner:
         agent = Agent.create(allowed, initial, gamma, alpha, exploration, random)
-        return RuleLearner(agent, rule, potential, Routes.empty(*allowed.shape, gamma))
+        return RuleLearner(agent, rule, potential, Routes.empty(allowed.shape, gamma))
 
     def report(learner: RuleLearner, history: dict[str, Any]) -> Result:
         q = check_finite(learner.agent.q, allowed) + potential[:, None]

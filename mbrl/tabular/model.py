@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mbrl.arrays import Bools, Floats, Ints
+from mbrl.arrays import Bools, Floats, Ints, sums_by
 from mbrl.stepping import Step
 
 NONE = 0  # ends the lists; no outcome has this index
@@ -129,9 +129,9 @@ class Model(NamedTuple):
             chance = self.hits[outcome] / self.tries[pair]
         else:
             pair = self.known[: self.known_pairs()]
-            outcome, reward, chance = self.latest[pair], self.latest_reward[pair], 1.0
+            outcome, reward, chance = self.latest[pair], self.latest_reward[pair], np.ones(1)
         going = chance * ~self.terminated[outcome], (pair, self.next_state[outcome])
-        return sparse.csr_array(going, (pairs, states)), np.bincount(pair, chance * reward, pairs)
+        return sparse.csr_array(going, (pairs, states)), sums_by(pair, chance * reward, pairs)
 
     def standard_error(self, pair: int, values: Floats, gamma: float) -> float:
         """Of `target`, from not knowing the outcomes' probabilities."""

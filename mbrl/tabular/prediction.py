@@ -177,7 +177,7 @@ def _predict(
     def build(random: Random) -> RuleLearner:
         agent = Agent.create(column, initial, gamma, alpha, Fixed(acting), random)
         agent = agent._replace(chances=np.zeros(actions))
-        return RuleLearner(agent, rule, np.zeros(states), Routes.empty(0, 0, gamma))
+        return RuleLearner(agent, rule, np.zeros(states), Routes.empty((0, 0), gamma))
 
     def report(learner: RuleLearner, history: dict[str, Any]) -> Prediction:
         return Prediction(**history, values=check_finite(learner.agent.q, column)[:, V].copy())

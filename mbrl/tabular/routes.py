@@ -28,8 +28,8 @@ class Routes(NamedTuple):
     pays: Ints  # (S, A): whether the action has earned anything
 
     @staticmethod
-    def empty(states: int, actions: int, gamma: float) -> "Routes":
-        shape = (states, actions) if gamma == 1 else (0, 0)
+    def empty(shape: tuple[int, ...], gamma: float) -> "Routes":
+        shape = shape if gamma == 1 else (0, 0)
         return Routes(np.zeros((*shape, _KEPT, 2), np.int64), np.zeros(shape, np.int8))
 
     def note(self, step: Step) -> None:

@@ -14,7 +14,8 @@ from envs import discrete, games
 from experiments.benchmarks.discrete import paying_grid, random_mdp, slippery_maze
 from experiments.benchmarks.sizes.case import Case
 from experiments.discrete.catalogue import CARTPOLE_LIMITS, TAXI
-from experiments.discrete.hierarchies import doorway_options, taxi_hierarchy
+from experiments.discrete.hierarchies import doorway_options, taxi_hierarchy, taxi_machine
+from experiments.discrete.structured import taxi_variables
 
 read = mbrl.MDP.from_gymnasium
 Function = Callable[..., object]
@@ -95,8 +96,12 @@ def _rooms_and_options() -> tuple[Any, ...]:
     return (rooms := discrete.four_rooms()), doorway_options(rooms)
 
 
-def _taxi_and_tasks() -> tuple[Any, ...]:
-    return (taxi := gym.make(TAXI)), taxi_hierarchy(taxi)
+def _taxi_with(structure: Function) -> tuple[Any, ...]:
+    return (taxi := gym.make(TAXI)), structure(taxi)
+
+
+def _king_and_rook() -> tuple[Any, ...]:
+    return games.KingRook(), games.KingRookRelations()
 
 
 _LEARNERS: list[Function] = [
@@ -109,6 +114,9 @@ _LEARNERS: list[Function] = [
     mbrl.q_sigma,
     mbrl.sarsa_lambda,
     mbrl.watkins_q_lambda,
+    mbrl.naive_q_lambda,
+    mbrl.peng_q_lambda,
+    mbrl.tree_backup_lambda,
     mbrl.monte_carlo,
     mbrl.off_policy_monte_carlo,
     mbrl.dyna_q,
@@ -134,7 +142,11 @@ _TABULAR = [
     ),
     _for(mbrl.boxes, "", "steps", 2000, lambda: (discrete.boxes_cartpole(),), seed=0),
     _for(mbrl.learn_with_options, "", "steps", 50_000, _rooms_and_options, seed=0),
-    _for(mbrl.maxq, "", "steps", 50_000, _taxi_and_tasks, seed=0),
+    _for(mbrl.maxq, "", "steps", 50_000, partial(_taxi_with, taxi_hierarchy), seed=0),
+    _for(mbrl.hamq, "", "steps", 50_000, partial(_taxi_with, taxi_machine), seed=0),
+    _for(mbrl.hexq, "", "steps", 50_000, partial(_taxi_with, taxi_variables), seed=0),
+    _for(mbrl.causal_planning, "", "steps", 2000, partial(_taxi_with, taxi_variables), seed=0),
+    _for(mbrl.relational_q_learning, "", "steps", 5000, _king_and_rook, seed=0),
 ]
 
 

@@ -52,3 +52,31 @@ def test_the_benchmark_prints_json_and_skips_missing_peers(monkeypatch):
 def test_the_textbook_peers_do_the_work_that_they_report():
     assert discrete_textbook.dyna_q(dyna_maze(), 100, 5) == 600
     assert 100 < discrete_textbook.prioritized_sweeping(dyna_maze(), 3000, 5) <= 15_000
+
+
+def test_structured_learners_on_a_map(tmp_path):
+    (tmp_path / "map.txt").write_text("S....\n.#.#.\n.#.#G\n")
+    options = ["--seeds", 1, "--episodes", 30, "--out", tmp_path / "out"]
+    table = run(
+        "discrete", tmp_path / "map.txt", "--algorithm", "hamq,hexq,causal", *options
+    ).stdout
+    assert [line.split()[-2:] for line in table.splitlines()[1:]] == [["0.7738", "0.7738"]] * 3
+    with pytest.raises(ValueError, match="relations only for king-rook"):
+        run("discrete", "dyna-maze", "--algorithm", "relational")
+
+
+def test_relations_in_the_command(tmp_path):
+    run(
+        "discrete",
+        "king-rook",
+        "--algorithm",
+        "relational",
+        "--seeds",
+        1,
+        "--episodes",
+        500,
+        "--out",
+        tmp_path,
+    )
+    returns = pd.read_csv(tmp_path / "curves.csv")["return"]
+    assert returns[-100:].mean() > returns[:100].mean() + 0.2

@@ -1,0 +1,1 @@
+"""Learners that find structure among the variables of a state."""

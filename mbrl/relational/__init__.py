@@ -1,0 +1,1 @@
+"""Learning in terms of relations, so that one value serves many states."""
