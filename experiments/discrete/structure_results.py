@@ -15,7 +15,7 @@ from experiments.discrete.catalogue import TAXI
 from experiments.discrete.hierarchies import corridor_machine, taxi_machine
 from experiments.discrete.structured import taxi_variables
 
-SEEDS = range(100, 120)
+SEEDS = range(100, 105)
 TAXI_OPTIMUM, TAXI_HORIZON = 7.93, 200
 
 
@@ -44,7 +44,7 @@ def steps_to_solve(
     return run.steps if solved(run) else np.inf
 
 
-def machines(seeds: Iterable[int] = range(100, 110), size: int = 25) -> pd.DataFrame:
+def machines(seeds: Iterable[int] = SEEDS, size: int = 25) -> pd.DataFrame:
     """Steps until the greedy policy is within 2% of the optimum, in corridors and on Taxi.
 
     Each seed has a maze of its own. Both worlds are deterministic, so both learners get α = 1.
@@ -126,14 +126,14 @@ def mates(act: Callable[[int], int], env: KingRook, games: int, seed: int) -> fl
     return won / games
 
 
-def king_rook(seeds: Iterable[int] = range(100, 110), episodes: int = 50_000) -> pd.DataFrame:
+def king_rook(seeds: Iterable[int] = SEEDS, episodes: int = 50_000) -> pd.DataFrame:
     """The share of mates within 50 moves, after learning against a random king on 8 × 8."""
     rows = []
     for seed in seeds:
         env, large = KingRook(), KingRook(10)
         related = mbrl.relational_q_learning(env, KingRookRelations(), episodes=episodes, seed=seed)
         runs: list[tuple[str, Any, int]] = [("Relational", related, len(related.values))]
-        if seed % 4 == 0:  # it takes far longer
+        if seed % 5 == 0:  # it takes far longer
             table = mbrl.q_learning(env, gamma=0.9, episodes=episodes, seed=seed)
             runs.append(("Tabular", table, env.allowed[moves_to_mate()[0] > 0].sum()))
         for method, run, values in runs:
