@@ -1,12 +1,15 @@
-"""The cart-pole in the role of a lab's rig: it reads a policy's file and writes a log."""
+"""Simulated plants in the role of a lab's rig: each reads a policy's file and writes a log."""
 
 import json
 import runpy
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from envs import PLANTS, PlantEnv
+from experiments.tasks import TASKS
+from pilco.learning.episodes import Recording
+from pilco.policies import Controller, Interface
 from pilco.rig.export import CONTROLLER, POLICY
 from pilco.utils.randomness import Stream
 
@@ -42,19 +45,90 @@ width = 0.25
 """
 
 
-def record_trial(log: Path, run: Path, seed: int, index: int, horizon: int = 40) -> None:
+_ENCODERS = """\
+seed = {{seed}}
+step = {step}
+horizon = {{horizon}}
+
+[columns]
+time = "t"
+state = ["{base}", "theta"]
+angles = ["theta"]
+action = ["{action}"]
+
+[limits]
+{action} = {{{{ low = -{limit}, high = {limit} }}}}
+{base} = {{{{ low = -{stop}, high = {stop} }}}}
+
+[start]
+{base} = {{{{ mean = 0, sd = 0.02 }}}}
+theta = {{{{ mean = 0, sd = 0.02 }}}}
+
+"""
+
+_FURUTA_COST = """\
+[[cost]]
+sum = {{ arm = 1 }}
+target = 0
+width = 1.5
+
+[[cost]]
+sum = {{ "sin(theta)" = 1 }}
+target = 0
+width = 0.8
+
+[[cost]]
+sum = {{ "cos(theta)" = 1 }}
+target = -1
+width = 0.8
+"""
+
+
+class Laboratory(NamedTuple):
+    task_file: str  # with places for the seed and the horizon
+    header: str
+    horizon: int
+    rows_a_step: int = 1
+
+
+LABORATORIES = {
+    "cartpole": Laboratory(TASK, "t,x,v,omega,theta,force", 40),
+    "cartpole-rig": Laboratory(
+        _ENCODERS.format(step=0.05, base="x", action="force", limit=10, stop=1.5)
+        + TASK[TASK.index("[[cost]]") :],
+        "t,x,theta,force",
+        80,
+    ),
+    "furuta": Laboratory(
+        _ENCODERS.format(step=0.04, base="arm", action="volts", limit=6, stop=2.35) + _FURUTA_COST,
+        "t,arm,theta,volts",
+        75,
+        rows_a_step=2,
+    ),
+}
+
+
+def exported(run: Path, name: str = "cartpole") -> Controller:
+    """The exported files as a controller for one episode, to call at each row of the log."""
+    policy = json.loads((run / POLICY).read_bytes())
+    act = runpy.run_path(str(run / CONTROLLER))["controller"](policy)
+    return Interface(LABORATORIES[name].rows_a_step).hold(act, policy["low"], policy["high"])
+
+
+def record_trial(
+    log: Path, run: Path, seed: int, index: int, horizon: int | None = None, name: str = "cartpole"
+) -> None:
     """Follow the policy that was exported to `run`, or act at random in the first trial.
 
     The random numbers are those of `pilco.learn`, so the two can be compared seed by seed.
     """
-    env, rng = PlantEnv(PLANTS["cartpole"]), Stream.EPISODE.rng(seed, index)
-    observation, _ = env.reset(seed=int(rng.integers(2**31)))
-    if index:
-        controller = runpy.run_path(str(run / CONTROLLER))["controller"]
-        act = controller(json.loads((run / POLICY).read_bytes()))
-    rows = []
-    for k in range(horizon + 1):
-        action = act(observation) if index else rng.uniform([-10], [10])
-        rows.append([k * env.dt, *observation, *action])
-        observation = env.step(action)[0]
-    np.savetxt(log, rows, "%.17g", ",", header="t,x,v,omega,theta,force", comments="")
+    laboratory, rng = LABORATORIES[name], Stream.EPISODE.rng(seed, index)
+    env: Any = TASKS[name].make_env()
+    limits, every = (env.action_space.low, env.action_space.high), laboratory.rows_a_step
+    random = Interface(every).hold(lambda _: rng.uniform(*limits), *limits)
+    act, steps = exported(run, name) if index else random, (horizon or laboratory.horizon) * every
+    recording = Recording().play(env, act, steps, int(rng.integers(2**31)))
+    times = env.dt * np.arange(len(recording.observations))
+    actions = [*recording.actions, act(recording.observations[-1])]
+    rows = np.column_stack([times, recording.observations, actions])
+    np.savetxt(log, rows, "%.17g", ",", header=laboratory.header, comments="")

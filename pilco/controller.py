@@ -22,7 +22,7 @@ Act = Callable[[ArrayLike], NDArray[np.float64]]
 def controller(policy: dict[str, Any]) -> Act:
     """The map from observations (..., size) to actions (..., actions), for one episode."""
     kind, *extras = str(policy.get("kind")).split("+")
-    if kind not in _KINDS or not {"fallback", "memory", "degrees"}.issuperset(extras):
+    if kind not in _KINDS or not {"fallback", "memory", "moves", "degrees"}.issuperset(extras):
         raise ValueError(f"this file runs the kinds {', '.join(_KINDS)}, not {policy.get('kind')}")
     learned = _KINDS[kind](policy)
     unsquashed = _with_fallback(learned, policy) if "fallback" in extras else learned
@@ -39,12 +39,14 @@ def controller(policy: dict[str, Any]) -> Act:
 def feedback(policy: dict[str, Any], law: Map) -> Act:
     """A controller that estimates the encoded state, applies the law, and keeps to the limits.
 
-    The state is the observation with each angle as its sine and cosine, then the earlier actions.
+    The state is the observation with each angle as its sine and cosine, then the last moves of
+    the positions whose velocities are not observed, then the earlier actions.
     Entries that the policy lists under "degrees" are converted to radians.
     """
     low, high = _arrays(policy, "low", "high")
     angles, earlier = np.array(policy["angles"], int), np.zeros(policy.get("delay", 0) * len(low))
-    size = len(policy["origin"]) - len(angles) - len(earlier)
+    moves, moved = policy.get("moves", []), _differencer(policy)
+    size = len(policy["origin"]) - len(angles) - len(moves) - len(earlier)
     plain = np.setdiff1d(np.arange(size), angles)
     units = np.where(np.isin(np.arange(size), policy.get("degrees", [])), np.pi / 180, 1.0)
     reads, phases = np.append(plain, angles.repeat(2)), np.tile([0, np.pi / 2], len(angles))
@@ -53,17 +55,35 @@ def feedback(policy: dict[str, Any], law: Map) -> Act:
         x = np.asarray(observation, float)
         if x.shape[-1:] != (size,) or not np.isfinite(x).all() or np.ma.is_masked(observation):
             raise ValueError(f"the policy needs {size} finite numbers, not {observation}")
-        x = (x * units).take(reads, -1)
+        readings = x * units
+        x = readings.take(reads, -1)
         waves = x[..., len(plain) :]
         np.sin(waves + phases, out=waves)
         if len(earlier):
-            x = np.concatenate([x, earlier])
+            x = np.concatenate([x, moved(readings), earlier])
         action = np.minimum(np.maximum(law(x), low), high)
         if len(earlier):
             earlier[:] = np.concatenate([action, earlier[: -len(low)]])
         return action
 
     return act
+
+
+def _differencer(policy: dict[str, Any]) -> Map:
+    """From each observation in turn to the moves since the last. An angle's is the shorter way.
+
+    A position is one entry, or the angle of a (cosine, sine) pair.
+    """
+    moves, last = policy.get("moves", []), None
+    turning = np.array([len(each) > 1 or each[0] in policy["angles"] for each in moves], bool)
+
+    def moved(x: NDArray[np.float64]) -> NDArray[np.float64]:
+        nonlocal last
+        now = np.array([np.arctan2(x[i[1]], x[i[0]]) if len(i) > 1 else x[i[0]] for i in moves])
+        move, last = now - (now if last is None else last), now
+        return np.where(turning, (move + np.pi) % (2 * np.pi) - np.pi, move)
+
+    return moved
 
 
 def _arrays(policy: dict[str, Any], *names: str) -> list[NDArray[np.float64]]:

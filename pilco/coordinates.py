@@ -1,9 +1,10 @@
 """Observations, states and the encodings of angles.
 
 An *observation* is what the plant reports. The *state* is the same, except that each (cos, sin)
-pair is replaced by its angle, and that earlier actions follow if the plant has a delay.
+pair is replaced by its angle, and that a *memory* may follow: the last move of each entry whose
+velocity is hidden, then the earlier actions that still matter, latest first.
 The *augmented* observation is followed by the sine and cosine of each declared angle; costs read
-it. The *encoded* state is that without the raw angles, then the earlier actions; policies and
+it. The *encoded* state is that without the raw angles, then the memory; policies and
 models read it.
 """
 
@@ -34,6 +35,7 @@ class Coordinates:
     size: int  # of an observation
     angles: tuple[int, ...] = ()  # entries of the observation that are in radians
     circles: tuple[tuple[int, int], ...] = ()  # pairs of entries that are a cosine and its sine
+    hidden: tuple[int, ...] = ()  # entries whose velocities are not observed
 
     @property
     def kept(self) -> list[int]:
@@ -44,6 +46,15 @@ class Coordinates:
     def turning(self) -> list[int]:
         """The entries of the state that are angles: the declared ones, then those of circles."""
         return [self.kept.index(i) for i in (*self.angles, *(cos for cos, _ in self.circles))]
+
+    @property
+    def moved(self) -> list[int]:
+        """The entries of the state whose last moves it remembers."""
+        return [self.kept.index(i) for i in self.hidden]
+
+    def earlier_actions(self, delay: float | None) -> int:
+        """How many the state remembers. To give a velocity, a move needs the action behind it."""
+        return math.ceil(delay or 0) + bool(self.hidden)
 
     @property
     def encoded(self) -> list[int]:
@@ -81,5 +92,11 @@ class Coordinates:
 
     def encode(self, states: Tensor) -> Tensor:
         """From states (..., state) to what policies and models read."""
-        earlier_actions = states[..., len(self.kept) :]
-        return torch.cat([self.augment(states)[..., self.encoded], earlier_actions], -1)
+        memory = states[..., len(self.kept) :]
+        return torch.cat([self.augment(states)[..., self.encoded], memory], -1)
+
+    def remembered(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
+        """The memory (..., state - kept) after a step that changed the plant's entries so."""
+        earlier = states[..., len(self.kept) + len(self.hidden) :]
+        shifted = torch.cat([actions, earlier], -1)[..., : earlier.shape[-1]]
+        return torch.cat([changes[..., self.moved], shifted], -1)

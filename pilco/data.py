@@ -80,22 +80,24 @@ class Transitions(NamedTuple):
 
 
 def transitions(
-    episodes: Sequence[Episode], coordinates: Coordinates, delay: int = 0
+    episodes: Sequence[Episode], coordinates: Coordinates, delay: float | None = 0
 ) -> Transitions:
     """Every step of every episode. None spans two episodes, or the jump of a wrapped angle.
 
-    Each state ends with the `delay` actions before it, latest first. Before an episode they are 0.
+    Each state ends with its memory. Before an episode, the moves and the actions count as 0.
     """
     states, changes = [], []
     for episode in episodes:
         visited, steps = coordinates.states(episode.observations), len(episode)
-        earlier = [pad(episode.actions, (0, 0, lag, 0))[:steps] for lag in range(1, delay + 1)]
-        states.append(torch.cat([visited[:-1], *earlier], 1))
         changes.append(visited.diff(dim=0))
         for i in coordinates.turning:
             # An angle that covers more than one turn is not wrapped, and may truly move by over π.
             if visited[:, i].max() - visited[:, i].min() < TURN:
                 changes[-1][:, i] = wrap(changes[-1][:, i])
+        past = [(changes[-1][:, coordinates.moved], 1)]
+        past += [(episode.actions, 1 + k) for k in range(coordinates.earlier_actions(delay))]
+        memory = [pad(values, (0, 0, lag, 0))[:steps] for values, lag in past]
+        states.append(torch.cat([visited[:-1], *memory], 1))
     before, actions = torch.cat(states), torch.cat([each.actions for each in episodes])
     inputs = torch.cat([coordinates.encode(before), actions], 1)
     return Transitions(inputs, torch.cat(changes), before)

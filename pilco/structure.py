@@ -8,6 +8,7 @@ from typing import Annotated, Self
 import torch
 from pydantic import Field, FiniteFloat
 from torch import Tensor
+from torch.nn.functional import pad
 
 from pilco.coordinates import Coordinates
 from pilco.utils.checks import Weight, check_fields
@@ -31,15 +32,18 @@ class Structure:
         circles: Each (cosine, sine) pair of entries that stands for one angle.
         wraps: For each angle that the plant reports within one turn: (entry, where that begins).
         velocities: Each (position, velocity) pair. A circle's position is its cosine's entry.
+        hidden: The positions whose velocities are not observed, as with encoders. The state keeps
+            their last moves, so a policy then has a memory and runs through `episode()`.
         constants: The entries that never change within an episode, such as a target.
         limits: Each (entry, low, high) beyond which an episode fails, as at an end stop. None
             leaves a side open. Plans keep away from them, and so does a random first episode.
-        delay: For how many steps an action goes on acting. The state keeps that many earlier
-            actions, so a policy then has a memory and runs through `episode()`.
+        delay: By how many steps an action is late, whole or not. The state keeps the earlier
+            actions that still matter, which also gives a policy a memory.
         symmetric: Whether negating the state and the action negates the change.
         one_sided: Entries that the data has seen on one side of zero only. An inferred symmetry
             leaves them as they are, so that it claims nothing about the other side.
         noise: The standard deviation of the sensor's noise on each entry.
+        process_noise: That of the random part of each entry's change in a step.
         size: The number of entries, which the learner fills in.
     """
 
@@ -47,22 +51,24 @@ class Structure:
     circles: Pairs = None
     wraps: Annotated[tuple[tuple[Entry, float], ...] | None, "radians"] = None
     velocities: Pairs = None
+    hidden: Entries = None
     constants: Entries = None
-    delay: Annotated[int | None, Field(ge=0, le=MAX_DELAY)] = None
+    delay: Annotated[float | None, Field(ge=0, le=MAX_DELAY)] = None
     symmetric: Annotated[bool | None, "about zero"] = None
     one_sided: Entries = None
     noise: Annotated[tuple[Weight, ...] | None, "standard deviations"] = None
     limits: Annotated[tuple[Limit, ...] | None, "of entries"] = None
+    process_noise: Annotated[tuple[Weight, ...] | None, "standard deviations"] = None
     size: Annotated[int | None, Field(ge=1)] = None
 
     def __post_init__(self) -> None:
         check_fields(self)
         angles, circles, pairs = self.angles or (), self.circles or (), self.velocities or ()
-        turning, moving = [*angles, *sum(circles, ())], list(sum(pairs, ()))
+        turning, moving = [*angles, *sum(circles, ())], [*sum(pairs, ()), *(self.hidden or ())]
         for name, entries in (
             ("angles and circles", turning),
-            ("velocities and constants", [*moving, *(self.constants or ())]),
             ("limits", [entry for entry, _, _ in self.limits or ()]),
+            ("velocities, hidden and constants", [*moving, *(self.constants or ())]),
             ("angles and velocities", [*turning, *(velocity for _, velocity in pairs)]),
         ):
             if len(set(entries)) < len(entries):
@@ -74,8 +80,9 @@ class Structure:
                 raise ValueError(f"the limits of entry {entry} need low < high, not {low}, {high}")
         if sines := {sin for _, sin in circles} & set(moving):
             raise ValueError(f"entry {min(sines)} is a sine; name a circle by its cosine's entry")
-        if self.size and self.noise is not None and len(self.noise) != self.size:
-            raise ValueError(f"the noise must be {self.size} standard deviations, not {self.noise}")
+        for name, noise in (("noise", self.noise), ("process noise", self.process_noise)):
+            if self.size and noise is not None and len(noise) != self.size:
+                raise ValueError(f"the {name} must be {self.size} standard deviations, not {noise}")
         if self.size and (others := {entry for entry, _ in self.wraps or ()} - set(angles)):
             raise ValueError(f"entry {min(others)} wraps, so it must be among the angles")
 
@@ -87,7 +94,7 @@ class Structure:
     def coordinates(self) -> Coordinates:
         if self.size is None:
             raise ValueError("the structure needs the observation's size")
-        return Coordinates(self.size, self.angles or (), self.circles or ())
+        return Coordinates(self.size, self.angles or (), self.circles or (), self.hidden or ())
 
     @property
     def joints(self) -> list[tuple[int, int]]:
@@ -98,14 +105,33 @@ class Structure:
     @property
     def state_noise(self) -> Tensor:
         """The sensor's noise (kept,) on the plant's entries of the state, or zeros."""
-        noise = self.noise or (0.0,) * self.coordinates.size
+        return self.on_state(self.noise)
+
+    @property
+    def readings(self) -> Tensor:
+        """How many times (kept,), at least, a predicted change misses by the sensor's variance.
+
+        A change is the difference of two readings, and a change of a move their second difference.
+        """
+        counts = [6 if i in (self.hidden or ()) else 2 for i in self.coordinates.kept]
+        return torch.tensor(counts, dtype=torch.float64)
+
+    def on_state(self, noise: Sequence[float] | None) -> Tensor:
+        """From either kind of noise to that (kept,) on the plant's entries of the state."""
+        noise = noise or (0.0,) * self.coordinates.size
         return torch.tensor([noise[i] for i in self.coordinates.kept], dtype=torch.float64)
 
-    def with_state_noise(self, noise: Tensor) -> Self:
-        """With an estimate (kept,) of `state_noise`, unless the noise is known."""
+    def seen_noise(self, state: int) -> Tensor:
+        """The error (state,) in a state that is made of readings. A move takes two of them."""
+        noise = self.state_noise
+        noise = torch.cat([noise, math.sqrt(2) * noise[self.coordinates.moved]])
+        return pad(noise, (0, state - len(noise)))
+
+    def with_state_noise(self, noise: Tensor, kind: str = "noise") -> Self:
+        """With an estimate (kept,) of that kind of noise, unless it is known."""
         entries = dict(zip(self.coordinates.kept, noise.tolist(), strict=True))
         entries |= {sin: entries[cos] for cos, sin in self.circles or ()}
-        return self.filled(noise=tuple(entries[i] for i in sorted(entries)))
+        return self.filled(**{kind: tuple(entries[i] for i in sorted(entries))})
 
     def mirror(self, inputs: int) -> Tensor:
         """The signs (inputs,) that a model's inputs take on in the mirror image of a transition."""
@@ -124,6 +150,7 @@ class Structure:
         facts = [f"{name(i)} is an angle{wraps.get(i, '')}" for i in self.angles or ()]
         facts += [f"{name(c)} and {name(s)} are a cosine and sine" for c, s in self.circles or ()]
         facts += [f"{name(v)} is the velocity of {name(q)}" for q, v in self.velocities or ()]
+        facts += [f"the velocity of {name(i)} is not observed" for i in self.hidden or ()]
         facts += [f"{name(i)} is constant" for i in self.constants or ()]
         for i, low, high in self.limits or ():
             sides = [
@@ -131,7 +158,7 @@ class Structure:
             ]
             facts.append(f"{name(i)} must stay {' and '.join(sides)}")
         if self.delay is not None:
-            late = f"actions act up to {self.delay} step{'s' * (self.delay > 1)} late"
+            late = f"actions act up to {self.delay:.3g} step{'s' * (self.delay != 1)} late"
             facts.append(late if self.delay else "no delay")
         if self.symmetric is not None:
             unseen = ", ".join(map(name, self.one_sided or ()))
@@ -139,6 +166,8 @@ class Structure:
             facts.append(mirrored if self.symmetric else "no symmetry assumed")
         if self.noise is not None:
             facts.append("sensor noise " + ", ".join(f"{sd:.2g}" for sd in self.noise))
+        if any(noise := self.process_noise or ()):
+            facts.append("process noise " + ", ".join(f"{sd:.2g}" for sd in noise))
         return "; ".join(facts) or "nothing is known"
 
     def __str__(self) -> str:

@@ -2,15 +2,18 @@
 
 import timeit
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 
 import pilco
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.process import cost_of
-from experiments.simulated_rig import TASK, record_trial
+from experiments.simulated_rig import LABORATORIES, exported, record_trial
 from experiments.tasks import TASKS
 from pilco.controller import controller
 from pilco.gaussian import as_tensor
@@ -24,10 +27,10 @@ def measure(seeds: int) -> Iterator[str]:
     with TemporaryDirectory() as scratch:
         for name, seconds, memory in long_logs(Path(scratch)):
             yield f"pilco fit, {ROWS:,} rows, {name}: {seconds:.1f} CPU s, {memory / 1e9:.2f} GB"
-        for seed in range(seeds):
-            files = through_files(Path(scratch, f"seed-{seed}"), seed)
-            direct = [trial.success_rate for trial in TASKS["cartpole"].learn(seed).trials]
-            yield f"Cart-pole success, seed {seed}: {files} through files, {direct} directly"
+        for name, seed in product(LABORATORIES, range(seeds)):
+            files = through_files(Path(scratch, f"{name}-{seed}"), seed, name)
+            direct = [trial.success_rate for trial in TASKS[name].learn(seed).trials]
+            yield f"Success on {name}, seed {seed}: {files} through files, {direct} directly"
 
 
 def controller_seconds() -> float:
@@ -50,14 +53,16 @@ def long_logs(folder: Path) -> Iterator[tuple[str, float, int]]:
         yield name, *cost_of(folder, "fit", "long.csv", *cartpole.LOG_FLAGS.split())
 
 
-def through_files(folder: Path, seed: int) -> list[float]:
-    """The success rate after each trial, with a new process for each."""
-    task, logs = TASKS["cartpole"], list[str]()
+def through_files(folder: Path, seed: int, name: str) -> list[float]:
+    """The exported controller's success rate after each trial, with a new process for each."""
+    task, laboratory, logs, rates = TASKS[name], LABORATORIES[name], list[str](), []
     folder.mkdir()
-    (folder / "task.toml").write_text(TASK.format(seed=seed, horizon=task.horizon))
+    text = laboratory.task_file.format(seed=seed, horizon=laboratory.horizon)
+    (folder / "task.toml").write_text(text)
+    rig = SimpleNamespace(episode=partial(exported, folder / "run", name))
     for index in range(task.trials):
         logs.append(f"trial-{index}.csv")
-        record_trial(folder / logs[-1], folder / "run", seed, index)
+        record_trial(folder / logs[-1], folder / "run", seed, index, name=name)
         cost_of(folder, "next", "task.toml", *logs, "--out", "run")
-    trials = pilco.load(folder / "run").trials
-    return [task.evaluate(trial.policy, seed).success_rate for trial in trials if trial.policy]
+        rates.append(task.evaluate(rig, seed).success_rate)
+    return rates

@@ -40,6 +40,7 @@ class PILCO:
 
     Args:
         policy: `RBFPolicy` or `LinearPolicy`, or `TrackingPolicy` to follow a plan by the clock.
+            If velocities are hidden, a tracker is tried before an RBF policy.
         bumps: Basis functions in an RBF policy.
         starts: Fresh policies in a race. The number of plans grows with it too.
         evaluations: Of the objective, for each policy in the last round. The others get fewer.
@@ -124,11 +125,14 @@ class PILCO:
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
         search = self.search(situation, situation.cost)
-        bold, careful = self.propose(search, rng), []
-        if not self._tracks:
-            log.info("Refining the best policies")
-            careful = search.run([self.last_round], bold)
-        field = [*careful, *bold, situation.previous]
+        found = self._trackers(search, rng)
+        if not (found and reaches_goal(situation, found[0])):
+            bold, careful = self.propose(search, rng), []
+            if not self._tracks:
+                log.info("Refining the best policies")
+                careful = search.run([self.last_round], bold)
+            found += [*careful, *bold]
+        field = [*found, situation.previous]
         best, *_ = rehearsed(search, Round(margin=self.margin), field)
         if not reaches_goal(situation, best):
             best, *_ = rehearsed(search, self.rehearsal, field)
@@ -174,6 +178,14 @@ class PILCO:
             for _ in range(self.starts)
         ]
         return search.run(self.early_rounds, fresh)
+
+    def _trackers(self, search: Search, rng: np.random.Generator) -> list[Policy]:
+        """With hidden velocities a policy has a memory anyway, so it may as well have a clock."""
+        if not (
+            search.situation.world.structure.hidden and self.plans and self.policy is RBFPolicy
+        ):
+            return []
+        return replace(self, policy=TrackingPolicy).propose(search, rng)
 
     @property
     def _tracks(self) -> bool:

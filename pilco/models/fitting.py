@@ -1,6 +1,7 @@
 """Fitting any model to episodes, which also completes what is known of the plant."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -9,10 +10,14 @@ from pilco.data import Episode, Transitions, transitions
 from pilco.models.base import Model
 from pilco.models.gp import GP
 from pilco.models.inference import inferred
-from pilco.structure import Structure
+from pilco.models.mechanics.mechanism import fitted_delay
+from pilco.models.rest import in_motion
+from pilco.structure import MAX_DELAY, Structure
 from pilco.utils.members import accepts
 from pilco.utils.randomness import seeded
 from pilco.utils.threads import one_blas_thread
+
+UNFELT = 0.04  # the share of a step for which the state keeps no further action
 
 
 class Fit(NamedTuple):
@@ -26,8 +31,11 @@ def fit(model: Model, episodes: Sequence[Episode], known: Structure, seed: int =
     if not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise ValueError(f"a model needs the methods fit and predict, but got {model!r}")
     reads, judges = accepts(model.fit, "structure"), hasattr(model, "structure")
-    # A model that is not told of a delay could not know what the further inputs are.
-    structure = inferred(known if reads else known.filled(delay=0), episodes)
+    structure = inferred(known, episodes)
+    if known.delay is None and structure.hidden:
+        structure = _with_fitted_delay(structure, episodes)
+    elif known.delay is None and not reads:  # It may rely on the usual width of its inputs.
+        structure = replace(structure, delay=0)
     data = transitions(episodes, structure.coordinates, structure.delay or 0)
     if reads and not judges and structure.symmetric is None:
         found = GP(inducing=1, subset=150).fit(data.inputs, data.changes, structure).structure
@@ -41,15 +49,23 @@ def fit(model: Model, episodes: Sequence[Episode], known: Structure, seed: int =
     if reads and isinstance(found := getattr(model, "structure", None), Structure):
         structure = found
     structure = structure.filled(symmetric=False, one_sided=())
-    return Fit(data, structure.with_state_noise(_residual_noise(model, data)))
+    structure = structure.with_state_noise(_residual_noise(model, data) / structure.readings.sqrt())
+    return Fit(data, structure.with_state_noise(0 * structure.state_noise, "process_noise"))
+
+
+def _with_fitted_delay(structure: Structure, episodes: Sequence[Episode]) -> Structure:
+    """Positions show a delay too faintly for a linear regression, so a mechanism judges it."""
+    longest = replace(structure, delay=MAX_DELAY)
+    data = transitions(episodes, structure.coordinates, MAX_DELAY)
+    moving = in_motion(data.inputs, data.changes)
+    if (delay := fitted_delay(data.inputs[moving], data.changes[moving], longest)) is None:
+        return structure
+    return replace(structure, delay=int(delay) if delay % 1 < UNFELT else round(delay, 2))
 
 
 @torch.no_grad()
 def _residual_noise(model: Model, data: Transitions) -> torch.Tensor:
-    """The sensor's standard deviations (state,), from what the model leaves unexplained.
-
-    A measured change holds the sensor's variance at least twice, so this errs on the large side.
-    """
+    """The size (state,) of what the model leaves unexplained."""
     mean, variance = model.predict(data.inputs)
     if not mean.shape == variance.shape == data.changes.shape:
         raise ValueError(
@@ -58,4 +74,4 @@ def _residual_noise(model: Model, data: Transitions) -> torch.Tensor:
         )
     if not (mean.isfinite() & variance.isfinite()).all():
         raise ValueError("the model's prediction on its own data is not finite")
-    return ((data.changes - mean).square().mean(0) / 2).sqrt()
+    return (data.changes - mean).square().mean(0).sqrt()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import torch
@@ -13,6 +14,8 @@ from pilco.structure import MAX_DELAY, Structure
 
 CLEAR = 0.25  # the most of a position's change that its velocity may leave unexplained
 DELAYED = 0.35  # the most of a regression's error that may be left once earlier actions are in it
+COASTS, FORCED = 0.7, 0.5  # the same for the last moves; and for the action beside its changes
+FEWEST_STEPS = 12  # that can show hidden velocities
 
 
 def inferred(known: Structure, episodes: Sequence[Episode]) -> Structure:
@@ -20,13 +23,15 @@ def inferred(known: Structure, episodes: Sequence[Episode]) -> Structure:
     moves = torch.cat([episode.observations.diff(dim=0) for episode in episodes])
     structure = known.filled(size=moves.shape[1], angles=())
     structure = structure.filled(circles=_circles(episodes, structure))
-    paired = sum((*(structure.velocities or ()), *(structure.circles or ())), ())
+    paired = sum(
+        (*(structure.velocities or ()), *(structure.circles or ())), structure.hidden or ()
+    )
     still = [i for i, moved in enumerate(moves.any(0)) if not moved and i not in paired]
     structure = structure.filled(constants=tuple(still), wraps=_wraps(episodes, structure))
-    return structure.filled(
-        velocities=_velocities(transitions(episodes, structure.coordinates), structure),
-        delay=_delay(episodes, structure),
-    )
+    data = transitions(episodes, structure.coordinates)
+    structure = structure.filled(velocities=_velocities(data, structure))
+    structure = structure.filled(hidden=_hidden(episodes, structure))
+    return structure.filled(delay=_delay(episodes, structure))
 
 
 def _circles(episodes: Sequence[Episode], structure: Structure) -> tuple[tuple[int, int], ...]:
@@ -92,7 +97,8 @@ def trapezoid(velocity: Tensor, kick: Tensor, changes: Tensor) -> tuple[Tensor, 
 def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int], ...]:
     """The pairs that keep to the trapezoid rule, clearest first."""
     coordinates, candidates = structure.coordinates, []
-    free = {k for k, i in enumerate(coordinates.kept) if i not in (structure.constants or ())}
+    taken = *(structure.constants or ()), *coordinates.hidden
+    free = {k for k, i in enumerate(coordinates.kept) if i not in taken}
     calm = calmness(data.changes[:, coordinates.turning])[:, None]
     states, changes = calm * data.states, calm * data.changes
     for v in free - set(coordinates.turning):
@@ -107,6 +113,35 @@ def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int
             pairs.append((coordinates.kept[q], coordinates.kept[v]))
             free, clearest = free - {q, v}, clearest or step
     return tuple(pairs)
+
+
+def _hidden(episodes: Sequence[Episode], structure: Structure) -> tuple[int, ...]:
+    """All the entries that move, if none is a velocity and each goes on moving as it did.
+
+    So does any smooth plant under weak actions. Unless it has an angle, a steady action must
+    therefore also be seen to keep changing the moves, as a force does.
+    """
+    moving = [i for i in structure.coordinates.kept if i not in (structure.constants or ())]
+    if structure.velocities or not moving or sum(map(len, episodes)) < FEWEST_STEPS:
+        return ()
+    coordinates = replace(structure.coordinates, hidden=tuple(moving))
+    data, first = transitions(episodes, coordinates, MAX_DELAY), len(coordinates.encoded)
+    seen, last, sent = data.inputs.tensor_split([first, first + len(moving)], 1)
+    sent = sent.unflatten(1, (MAX_DELAY + 2, -1)).roll(1, 1)  # latest first
+    moves, windows = data.changes[:, coordinates.moved], sent.unfold(1, 3, 1).unbind(1)
+
+    def error(targets: Tensor, regressors: list[Tensor], actions: Sequence[Tensor]) -> Tensor:
+        """The least of each target's errors, over the choices of actions."""
+        inputs = [torch.cat([*regressors, each.flatten(1)], 1) for each in actions]
+        shares = [_regression_error(Transitions(each, targets, each)) for each in inputs]
+        return torch.stack(shares).amin(0) * spread(targets) ** 2
+
+    forced = error(moves - last, [last], windows)
+    with_memory = torch.minimum(forced, error(moves - last, [seen, last], windows))
+    without = error(moves, [seen], sent.unfold(1, 2, 1).unbind(1))
+    unforced = error(moves - last, [last], [each.diff() for each in windows])
+    has_mass = coordinates.turning or (forced < FORCED * unforced).any()
+    return tuple(moving) if has_mass and (with_memory < COASTS * without).all() else ()
 
 
 def _delay(episodes: Sequence[Episode], structure: Structure) -> int:

@@ -85,7 +85,7 @@ class Policy(ABC):
     @property
     def memory(self) -> str:
         """What the policy carries from one step to the next, in words, if anything."""
-        return "remembers its last actions" if self.frame.delay else ""
+        return "remembers its last steps" if self.frame.delay else ""
 
     def act(self, observation: ArrayLike) -> NDArray[np.float64]:
         """The action for an observation (size,), or for each of a batch (..., size)."""
@@ -110,6 +110,7 @@ class Policy(ABC):
             raise ValueError(f"pilco.controller has no code for {type(self).__name__}'s map")
         # A copy of the controller that knows no fallback or memory must refuse them, not skip them.
         parts = {"+fallback": self.frame.fallback is not None, "+memory": self.frame.delay}
+        parts["+moves"] = bool(self.frame.moves)
         kind = self.kind + "".join(name for name, present in parts.items() if present)
         return (
             {"kind": kind} | self._exported_frame() | {k: v.tolist() for k, v in numbers().items()}
@@ -117,7 +118,8 @@ class Policy(ABC):
 
     def _exported_frame(self) -> dict[str, Any]:
         tensors = {name: each.tolist() for name, each in tensors_of(self.frame).items()}
-        return {"angles": list(self.frame.angles), "delay": self.frame.delay, **tensors}
+        memory = {"delay": self.frame.delay, "moves": [*map(list, self.frame.moves)]}
+        return {"angles": list(self.frame.angles), **memory, **tensors}
 
     def _numbers(self) -> Callable[[], dict[str, Tensor]] | None:
         return shortcut(self, "numbers", of="wire") and shortcut(self, "numbers", of="stage")
@@ -142,12 +144,14 @@ class Policy(ABC):
     def pack(self) -> Packed:
         frame = self.frame
         plain = {"angles": frame.angles, "delay": frame.delay, "interface": asdict(frame.interface)}
+        plain["moves"] = frame.moves
         return Packed(plain, {"frame": tensors_of(frame), "policy": self.parameters})
 
     @classmethod
     def unpack(cls, plain: dict[str, Any], groups: Groups) -> Self:
         others: dict[str, Any] = {
             "delay": plain["delay"],
+            "moves": tuple(map(tuple, plain.get("moves", ()))),
             "interface": Interface(**plain["interface"]),
         }
         return cls(Frame(tuple(plain["angles"]), **others | groups["frame"]), **groups["policy"])

@@ -9,8 +9,18 @@ from torch import Tensor
 from pilco.circuit import Circuit, Wires
 from pilco.policies.interface import Interface
 from pilco.stages import Affine, Sines
+from pilco.structure import Structure
 
 SQUASHING_SLOPE = 1.5  # in the middle of the range
+
+Moves = tuple[tuple[int, ...], ...]  # each an entry of the observation, or a (cosine, sine) pair
+
+
+def memory_of(structure: Structure) -> tuple[int, Moves]:
+    """The `delay` and `moves` of a frame for that plant."""
+    circles = {pair[0]: pair for pair in structure.circles or ()}
+    moves = tuple(circles.get(i, (i,)) for i in structure.hidden or ())
+    return structure.coordinates.earlier_actions(structure.delay), moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +38,7 @@ class Frame:
     scale: Tensor  # (encoded,)
     fallback: Tensor | None = None  # (actions, encoded + 1)
     delay: int = 0  # the earlier actions with which the encoded state ends
+    moves: Moves = ()  # whose last moves come before those
     interface: Interface = Interface()
 
     @cached_property

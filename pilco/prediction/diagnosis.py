@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from pilco.data import Episode, transitions
 from pilco.gaussian import Gaussian, as_tensor
@@ -43,11 +42,10 @@ def diagnose(
     windows = [(each, t) for each in held_out for t in range(len(each) - steps + 1)]
     if not training or not windows:
         raise ValueError(f"a diagnosis needs training episodes, and one held out of {steps} steps")
-    structure = fit(model, training, Structure(angles=tuple(angles))).structure
+    data, structure = fit(model, training, Structure(angles=tuple(angles)))
     coordinates, delay = structure.coordinates, structure.delay or 0
     noise, entries = as_tensor(structure.noise or ()), range(coordinates.size)
-    earlier = delay * training[0].actions.shape[1]
-    sensor = pad(structure.state_noise**2, (0, earlier)).diag()[None]
+    sensor = structure.seen_noise(data.states.shape[1]).square().diag()[None]
     unwrapped = replace(structure, wraps=None)  # as the sum of the changes is
 
     scores = []

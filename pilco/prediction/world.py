@@ -82,23 +82,28 @@ class World:
         size, coordinates, kept = self.starts.size, self.coordinates, len(self.coordinates.kept)
         circuit = Circuit(size + control.drive(1).shape[1])
         state, driven = circuit.inputs[:size], circuit.inputs[size:]
-        plant, earlier = state[:kept], state[kept:]
+        measured = kept + len(coordinates.hidden)
+        plant, read, earlier = state[:kept], state[:measured], state[measured:]
         if self.structure.noise is None:
             (true,) = (seen,) = self._augment(circuit, plant)
         else:
-            true, seen = self._augment(circuit, plant, circuit.add(self._sensor, plant))
-        action = control.wire(circuit, [seen[i] for i in coordinates.encoded] + earlier, driven)
+            read = circuit.add(self._sensor, read)
+            true, seen = self._augment(circuit, plant, read[:kept])
+        estimate = [seen[i] for i in coordinates.encoded] + read[kept:] + earlier
+        action = control.wire(circuit, estimate, driven)
 
-        inputs = [true[i] for i in coordinates.encoded] + earlier + action
+        inputs = [true[i] for i in coordinates.encoded] + state[kept:] + action
         if approximation is not None:
             change = circuit.add(approximation(self.change, kept), state + action)
         elif self._closed_form is not None:
             change = self._closed_form.wire(circuit, inputs, coordinates.turning)
         else:
             change = circuit.add(SigmaPoints(self._predict, kept), inputs)
+        if self._disturbance is not None:
+            change = circuit.add(self._disturbance, change)
         following = circuit.add(self._sum, plant + change)
-        shifted = (action + earlier)[: len(earlier)]
-        return circuit, following + shifted + self._augment(circuit, following)[0] + action
+        memory = [change[i] for i in coordinates.moved] + (action + earlier)[: len(earlier)]
+        return circuit, following + memory + self._augment(circuit, following)[0] + action
 
     def change(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and variance (n, kept) of the change at points (n, state + action)."""
@@ -107,9 +112,8 @@ class World:
 
     def advanced(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
         """The states (n, state) that follow on these, given the actions and the plant's changes."""
-        plant, earlier = states.tensor_split([changes.shape[1]], 1)
-        following = plant + changes * self._moving.to(changes)
-        return torch.cat([following, actions, earlier], 1)[:, : states.shape[1]]
+        following = states[:, : changes.shape[1]] + changes * self._moving.to(changes)
+        return torch.cat([following, self.coordinates.remembered(states, actions, changes)], 1)
 
     def reported(self, rows: Tensor) -> Tensor:
         """Rows (..., entries) of a trajectory, with each angle wrapped if the plant wraps it."""
@@ -143,8 +147,15 @@ class World:
 
     @cached_property
     def _sensor(self) -> Affine:
-        noise = self.structure.state_noise
-        return Affine(torch.diag(torch.ones_like(noise)), torch.zeros_like(noise), noise**2)
+        """The errors of the moves count as independent, though neighbours share a reading."""
+        measured = len(self.coordinates.kept) + len(self.coordinates.hidden)
+        return _noisy(self.structure.seen_noise(measured))
+
+    @cached_property
+    def _disturbance(self) -> Affine | None:
+        """More data does not make it smaller, so the variance scale leaves it as it is."""
+        noise = self.structure.on_state(self.structure.process_noise)
+        return _noisy(noise) if noise.any() else None
 
     @cached_property
     def _moving(self) -> Tensor:
@@ -155,3 +166,7 @@ class World:
     def _sum(self) -> Affine:
         zeros = torch.zeros_like(self._moving)
         return Affine(torch.cat([torch.diag(zeros + 1), self._moving.diag()], 1), zeros, zeros)
+
+
+def _noisy(sd: Tensor) -> Affine:
+    return Affine(torch.diag(torch.ones_like(sd)), torch.zeros_like(sd), sd**2)

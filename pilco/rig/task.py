@@ -74,8 +74,9 @@ class _Structure(Section):
     """As in `pilco.Structure`, but by name. What is left out is inferred from the logs."""
 
     velocities: dict[str, str] | None = None  # position = "velocity"
+    hidden: Names | None = None
     constants: Names | None = None
-    delay: int | None = None
+    delay: float | None = None
     symmetric: bool | None = None
 
 
@@ -190,8 +191,8 @@ def _structure(declared: _Structure, names: list[str]) -> Structure:
     given = declared.model_dump()
     if declared.velocities is not None:
         given["velocities"] = tuple(map(entries, declared.velocities.items()))
-    if declared.constants is not None:
-        given["constants"] = entries(declared.constants)
+    for name in ("hidden", "constants"):
+        given[name] = None if given[name] is None else entries(given[name])
     return Structure(**given)
 
 

@@ -63,8 +63,8 @@ class Planner:
 
     def act(self, observation: ArrayLike) -> NDArray[np.float64]:
         """The action for one observation."""
-        if self.world.structure.delay:
-            raise ValueError("this planner remembers its last actions, so run it by episode()")
+        if self.world.structure.delay or self.world.structure.hidden:
+            raise ValueError("this planner remembers its last steps, so run it by episode()")
         return self._current(observation)
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float64]:
@@ -115,6 +115,7 @@ class Planner:
             return as_tensor(np.zeros(size) if rng is None else rng.standard_normal(size))
 
         world, decide, noise = world.on("cpu"), _Receding(self, None), world.structure.state_noise
+        disturbance = world.structure.on_state(world.structure.process_noise)
         starts = world.starts.at(normal(world.starts.size)[None])[0]
         states, actions = [starts[0 if rng is None else rng.integers(len(starts))]], []
         for _ in range(self.horizon):
@@ -123,7 +124,7 @@ class Planner:
             actions.append(as_tensor(decide(seen)))
             with torch.no_grad():
                 mean, variance = world.change(torch.cat([states[-1], actions[-1]])[None])
-            change = mean + variance.sqrt() * normal(len(noise))
+            change = mean + (variance + disturbance**2).sqrt() * normal(len(noise))
             states.append(world.advanced(states[-1][None], actions[-1][None], change)[0])
         return torch.stack(states), torch.stack(actions)
 
@@ -172,8 +173,7 @@ class Planner:
 
 def _seen_at(world: World, state: Tensor) -> World:
     """The world that starts at a measured state. No action of a plan reads the sensor again."""
-    noise = world.structure.state_noise
-    cov = pad(noise**2, (0, len(state) - len(noise))).diag()
+    cov = world.structure.seen_noise(len(state)).square().diag()
     starts = Gaussian(*(each[None].to(world.starts.mean) for each in (state, cov)))
     return replace(world, starts=starts, structure=replace(world.structure, noise=None))
 
@@ -194,7 +194,9 @@ class _Receding:
         if self.last is not None:
             seen_before, before, plan = self.last
             action = self.planner.actions(plan)[0]
-            state = torch.cat([plant, action, before[len(plant) :]])[: len(before)]
+            move, turning = plant - before[: len(plant)], world.coordinates.turning
+            move[turning] = wrap(move[turning])
+            state = torch.cat([plant, world.coordinates.remembered(before, action, move)])
             if self._follows(before, action, plant):
                 warm = pad(plan[len(action) :], (0, len(action)))
             if self.learn is not None:
@@ -211,4 +213,5 @@ class _Receding:
         surprise = after - before[: len(after)] - mean[0]
         surprise[world.coordinates.turning] = wrap(surprise[world.coordinates.turning])
         expected = variance[0] + 2 * world.structure.state_noise**2
+        expected += world.structure.on_state(world.structure.process_noise) ** 2
         return bool((surprise.square() <= IMPLAUSIBLE**2 * expected).all())

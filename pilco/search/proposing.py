@@ -12,7 +12,7 @@ from pilco.coordinates import gathered
 from pilco.data import Episode, spread, transitions
 from pilco.gaussian import as_tensor
 from pilco.policies import Frame, Policy
-from pilco.policies.frame import SQUASHING_SLOPE
+from pilco.policies.frame import SQUASHING_SLOPE, memory_of
 from pilco.search.situation import Situation
 
 SCATTER = 0.3  # of the data's spread
@@ -24,10 +24,10 @@ def frame_for(situation: Situation, guides: Sequence[Episode] = ()) -> Frame:
 
     With `guides`, it falls back on the linear feedback that those episodes show.
     """
-    problem, delay = situation.problem, situation.world.structure.delay or 0
+    problem, memory = situation.problem, memory_of(situation.world.structure)
     origin, scale = _scaling(situation, situation.data.inputs)
     limits = problem.low, problem.high
-    frame = Frame(problem.angles, *limits, origin, scale, delay=delay, interface=problem.interface)
+    frame = Frame(problem.angles, *limits, origin, scale, None, *memory, problem.interface)
     return replace(frame, fallback=_feedback(situation, frame, guides)) if guides else frame
 
 
@@ -65,7 +65,9 @@ def _scaling(situation: Situation, inputs: Tensor) -> tuple[Tensor, Tensor]:
 
 def _feedback(situation: Situation, frame: Frame, guides: Sequence[Episode]) -> Tensor:
     """Ridge regression of the guides' actions on their states, as `Frame.fallback`."""
-    inputs = transitions(guides, situation.world.coordinates, frame.delay).inputs
+    inputs = transitions(
+        guides, situation.world.coordinates, situation.world.structure.delay
+    ).inputs
     origin, scale = _scaling(situation, inputs)
     x, actions = (inputs[:, : len(origin)] - origin) / scale, inputs[:, len(origin) :]
     raw = (2 * actions - frame.low - frame.high) / (frame.high - frame.low) / SQUASHING_SLOPE

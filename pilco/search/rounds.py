@@ -79,8 +79,9 @@ class Search:
 
     def _race(self, round: Round, policies: Sequence[Policy]) -> list[Policy]:
         """Every policy gets the same number of evaluations, however long they take."""
-        if round.incumbent and self.situation.previous is not None:
-            policies = [self.situation.previous, *policies]
+        previous = self.situation.previous
+        if round.incumbent and previous is not None and type(previous) is type(policies[0]):
+            policies = [previous, *policies]
         lanes = list(zip(cycle(self.objectives(round)), policies[: round.entrants]))
         budget = math.ceil(round.effort * self.evaluations)
         results = each(lambda lane: self.optimiser(*lane, budget), lanes, self.situation.threads)

@@ -17,6 +17,7 @@ from pilco.data import Episode, Transitions
 from pilco.models import Model
 from pilco.models.fitting import fit
 from pilco.policies import Actor, Policy
+from pilco.policies.frame import memory_of
 from pilco.prediction.propagators import Particles, samples
 from pilco.prediction.starts import mixture
 from pilco.prediction.world import World
@@ -97,4 +98,5 @@ class Situation:
         """The latest policy, unless there is none or the state has changed its form since."""
         policies = [each.policy for each in self.earlier.values() if each.policy is not None]
         frame = getattr(policies[-1], "frame", None) if policies else None
-        return policies[-1] if frame and frame.delay == self.world.structure.delay else None
+        same = frame and (frame.delay, frame.moves) == memory_of(self.world.structure)
+        return policies[-1] if same else None

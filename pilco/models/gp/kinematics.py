@@ -19,6 +19,8 @@ def kinematics(
     if structure is None:
         return mix, known
     coordinates, clearest = structure.coordinates, 0.0
+    for k, position in enumerate(coordinates.moved):  # It goes on moving as it did.
+        known[position, len(coordinates.encoded) + k] = 1.0
     for position, velocity in structure.joints:
         source = coordinates.encoded.index(coordinates.kept[velocity])
         steps, shares = trapezoid(inputs[:, source], changes[:, velocity], changes[:, [position]])

@@ -1,6 +1,5 @@
 """Squared-exponential GPs, whose moments under a Gaussian input are exact."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
@@ -32,6 +31,7 @@ from pilco.utils.checks import Count, Weight, check_fields, whole
 from pilco.utils.threads import one_blas_thread
 
 CLOSE = 0.1  # a mean that misses less than this share of every change is kept without a contest
+RANDOM, ABOVE_SENSOR = 0.8, 2.0  # see `_disturbed`
 
 
 @dataclass(eq=False)
@@ -138,7 +138,8 @@ class GP:
         if linear is not None and self.linear == "actions":
             if structure is None:
                 raise ValueError('linear="actions" needs the structure, to find the actions')
-            linear[: len(structure.coordinates.encoded)] = linear[inputs.shape[1] :] = 0
+            first = len(structure.coordinates.encoded) + len(structure.hidden or ())
+            linear[:first] = linear[inputs.shape[1] :] = 0
         return Regressor(relative, linear, self.kinematics, self.symmetry, self.priors, self.subset)
 
     def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> None:
@@ -150,6 +151,8 @@ class GP:
             assert structure is not None
             self.noise_sd, self._summary = _size(missed), found.description
             self.structure = structure.with_state_noise(found.noise)
+            if structure.hidden:
+                self.structure = found.with_noise(structure)
             return
 
         chosen = self._regressor.fit(inputs, changes, structure, found)
@@ -160,9 +163,13 @@ class GP:
                 self._motion, chosen = None, alone
                 self._summary = f"a GP alone, which predicts better than {found.description}"
         self._regressions, self.noise_sd = chosen, chosen.noise_sd
-        # A measured change holds the sensor's variance at least twice.
-        noise = self.noise_sd / math.sqrt(2)
-        self.structure = chosen.structure and chosen.structure.with_state_noise(noise)
+        if (structure := chosen.structure) is None:
+            self.structure = None
+        elif found and _disturbed(found, structure, self.noise_sd / _size(missed)):
+            self.structure = found.with_noise(structure)
+        else:
+            noise = self.noise_sd.cpu() / structure.readings.sqrt()
+            self.structure = structure.with_state_noise(noise)
 
     def _identify(
         self, inputs: Tensor, changes: Tensor, structure: Structure | None
@@ -216,6 +223,14 @@ class GP:
             return exact(kernel, inputs, targets)
         chosen = informative(kernel, inputs, self.tolerance, self.inducing)
         return fitc(kernel, inputs, targets, chosen)
+
+
+def _disturbed(found: Identified, structure: Structure, left: Tensor) -> bool:
+    """Whether what a mean misses is process noise: it stands well above the sensor's, and the GPs
+    leave most of it unexplained. `left` (state,) is that share."""
+    strong = found.process > ABOVE_SENSOR * found.noise
+    strong[[position for position, _ in structure.joints]] = False  # A push acts on a velocity.
+    return bool((left > RANDOM).all() and strong.any())
 
 
 def _size(values: Tensor) -> Tensor:

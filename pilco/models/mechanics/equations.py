@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Quadratic
-from pilco.models.mechanics.mean import Fitted, Identified, identified
+from pilco.models.mechanics.mean import Fitted, Identified, action_columns, identified
 from pilco.stages import Formula
 from pilco.stages.formula import Scalar, Symbol
 from pilco.structure import Structure
@@ -51,8 +51,10 @@ class Equations:
         return f"Equations({name}, {self.step}, {dict(sorted(self.guesses.items()))})"
 
     def identify(self, inputs: Tensor, changes: Tensor, structure: Structure) -> Identified | None:
-        width, encoded = inputs.shape[1], len(structure.coordinates.encoded)
-        action = range(width - (width - encoded) // (1 + (structure.delay or 0)), width)
+        width = inputs.shape[1]
+        if structure.hidden:
+            return None
+        action = action_columns(width, structure)[0].tolist()
         return identified(self._fit, inputs, changes, structure, range(changes.shape[1]), action)
 
     def _fit(self, steps: Steps) -> Fitted:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy.linalg import eigh
+from torch import Tensor
 
 from pilco.models.mechanics.filtering import (
     PROCESS,
@@ -33,6 +34,10 @@ MOST_STEPS, STRETCH = 240, 10  # that are fitted; and how many of them in a row,
 DECISIVE = 5.0  # the gain in log evidence which shows that the equations miss something
 VAGUE = 0.5  # noise above this share of a typical change would hide what they miss
 NEGLIGIBLE = 1e-3  # the share of a typical change that they may miss all the same
+SLIGHT = 0.1  # the same from positions alone, through whose noise a GP would see no finer
+GUESSED = (
+    3.0  # typical changes: the error of a guessed entry, at which the guess counts for nothing
+)
 
 
 class Steps(NamedTuple):
@@ -41,6 +46,7 @@ class Steps(NamedTuple):
     points: Array  # (steps, state + held inputs)
     changes: Array  # (steps, state)
     follows: Mask  # (steps,): whether it starts at the measurement that ended the last
+    guessed: int = 0  # how many of the state's last entries are not measured, but only guessed
 
     @property
     def scale(self) -> Array:
@@ -50,7 +56,7 @@ class Steps(NamedTuple):
 
     def only(self, kept: Mask) -> Steps:
         follows = self.follows & np.append(False, kept[:-1])
-        return Steps(self.points[kept], self.changes[kept], follows[kept])
+        return Steps(self.points[kept], self.changes[kept], follows[kept], self.guessed)
 
     def thinned(self) -> Steps:
         """About `MOST_STEPS` at most, in stretches that are spread evenly."""
@@ -132,6 +138,8 @@ class Estimate:
     def misses_nothing(self, prior: Quadratic) -> bool:
         """Whether the sensor's noise alone explains the steps as well as process noise can."""
         tangent, variances = self.tangent, self.variances.copy()
+        if self.steps.guessed:
+            return bool((variances[PROCESS] < (SLIGHT * self.steps.scale) ** 2).all())
         if np.mean((2 * variances[SENSOR] + variances[PROCESS]) / self.steps.scale**2) > VAGUE**2:
             return False
         least = np.minimum(variances[PROCESS], (NEGLIGIBLE * self.steps.scale) ** 2)
@@ -144,7 +152,7 @@ class Estimate:
 
     def predictions(self, parameters: Array) -> Array:
         """The changes (sets, steps, state) at the smoothed states, for parameters (sets, any)."""
-        changes = changes_at(self._flow, torch.from_numpy(self._points(parameters)))
+        changes = self._changes(torch.from_numpy(self._points(parameters)))
         return changes.numpy().reshape(len(parameters), *self.errors.shape)
 
     @cached_property
@@ -153,7 +161,7 @@ class Estimate:
         # One copy of the steps for each output lets a single backward pass give every slope.
         points = torch.from_numpy(self._points(np.tile(self.parameters, (size, 1))))
         with torch.enable_grad():
-            changes = changes_at(self._flow, points.requires_grad_()).reshape(size, count, size)
+            changes = self._changes(points.requires_grad_()).reshape(size, count, size)
             (slopes,) = torch.autograd.grad(changes.diagonal(dim1=0, dim2=2).sum(), points)
         by_points = slopes.numpy().reshape(size, count, -1).swapaxes(0, 1)
         by_state, by_parameters = by_points[..., :size], by_points[..., known:]
@@ -183,18 +191,25 @@ class Estimate:
 
     def _floored(self, variances: Array) -> Array:
         scale = self.steps.scale
-        return variances.clip(np.outer(LEAST_NOISE, scale) ** 2, scale**2)
+        variances = variances.clip(np.outer(LEAST_NOISE, scale) ** 2, scale**2)
+        if count := self.steps.guessed:  # Only forces disturb a machine, and move it through those.
+            variances[SENSOR, -count:] = (GUESSED * scale[-count:]) ** 2
+            variances[PROCESS, :-count] = (LEAST_NOISE[PROCESS] * scale[:-count]) ** 2
+        return variances
 
     def _points(self, parameters: Array) -> Array:
         points = self.steps.points.copy()
         points[:, : self.errors.shape[1]] -= self.errors
         return np.hstack([np.tile(points, (len(parameters), 1)), parameters.repeat(len(points), 0)])
 
-    @property
-    def _flow(self) -> Flow:
-        """It reads the parameters as inputs, so that it gives slopes by them too."""
+    def _changes(self, points: Tensor) -> Tensor:
+        """The flow reads the parameters as inputs, so that it gives slopes by them too.
+
+        Its state may go on past that of the steps, with a clock.
+        """
         none = torch.zeros(1, 0, dtype=torch.float64)
-        return Flow(self.rates, self.substeps, none, none[:0])
+        flow = Flow(self.rates, self.substeps, none, none[:0])
+        return changes_at(flow, points)[:, : self.errors.shape[1]]
 
 
 def _least(costs: Array) -> int:

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from pilco.models.inference import calmness
 from pilco.models.mechanics.estimate import Steps
 from pilco.models.mechanics.filtering import Array, Mask, Quadratic
-from pilco.models.mechanics.lagrange import Kind, Term, accelerations, balance
+from pilco.models.mechanics.lagrange import Entries, Kind, Term, accelerations, balance
 from pilco.models.mechanics.selection import select
 from pilco.models.mechanics.terms import CERTAIN, candidates
 from pilco.stages import Formula
@@ -63,6 +63,8 @@ class Machine:
         terms = candidates(turning, u.shape[1])
         self.terms, self.rarities = list(terms), np.array(list(terms.values()))
         self.sizes = [term.size for term in terms]
+        # The prior of the parameters that follow the coefficients.
+        self.timing, self.timing_sd = np.ones(self.size), np.full(self.size, 0.3)
 
     def chosen(self, on: Mask) -> list[Term]:
         return [term for term, kept in zip(self.terms, on, strict=True) if kept]
@@ -73,26 +75,39 @@ class Machine:
 
     def parameters(self, on: Mask) -> Mask:
         """Which of all the parameters belong to the terms that are on."""
-        return np.append(np.repeat(on, self.sizes), np.ones(self.size, bool))
+        return np.append(np.repeat(on, self.sizes), np.ones(len(self.timing), bool))
 
     def rates(self, on: Mask, inertias: Array) -> Formula:
         """The equations in the data's units. `inertias` are roughly the joints' own."""
-        size, known, terms = self.size, self.steps.points.shape[1], self.chosen(on)
-        top = TOP_SPEED * np.maximum(abs(self.w), abs(self.w + self.kicks)).max(0)
+        size, known = self.size, self.steps.points.shape[1]
 
         def function(x: list[Symbol]) -> list[Scalar]:
             paces = [each * factor for each, factor in zip(x[-size:], self.pace, strict=True)]
-            q = [(x[i] - self.origin[i]) / self.length[i] for i in range(size)]
-            w = [(x[size + i] * paces[i]).clip(-top[i], top[i]) for i in range(size)]
-            u = [each / unit for each, unit in zip(x[2 * size : known], self.effort, strict=True)]
-            equations = balance(terms, x[known:-size], q, w, u, self.creep)
-            kicks = accelerations(equations, LEAST_INERTIA * inertias)
-            return [
-                *(each * unit for each, unit in zip(w, self.length, strict=True)),
-                *(each / pace for each, pace in zip(kicks, paces, strict=True)),
-            ]
+            given = x[: 2 * size], x[2 * size : known], x[known:-size], paces
+            return self.motion(on, inertias, *given)
 
         return Formula.trace(function, known + int(self.parameters(on).sum()))
+
+    def motion(
+        self,
+        on: Mask,
+        inertias: Array,
+        state: Entries,
+        inputs: Entries,
+        coefficients: Entries,
+        paces: Entries,
+    ) -> list[Scalar]:
+        """The rates of the positions and of the velocities, from symbols."""
+        size, top = self.size, TOP_SPEED * np.maximum(abs(self.w), abs(self.w + self.kicks)).max(0)
+        q = [(state[i] - self.origin[i]) / self.length[i] for i in range(size)]
+        w = [(state[size + i] * paces[i]).clip(-top[i], top[i]) for i in range(size)]
+        u = [each / unit for each, unit in zip(inputs, self.effort, strict=True)]
+        equations = balance(self.chosen(on), coefficients, q, w, u, self.creep)
+        kicks = accelerations(equations, LEAST_INERTIA * inertias)
+        return [
+            *(each * unit for each, unit in zip(w, self.length, strict=True)),
+            *(each / pace for each, pace in zip(kicks, paces, strict=True)),
+        ]
 
     def spreads(self, inertias: Array, play: float) -> Array:
         """The prior standard deviation of every parameter, for joints of about these inertias.
@@ -118,14 +133,14 @@ class Machine:
             return 0.3 * force
 
         spreads = np.repeat([spread(term) for term in self.terms], self.sizes)
-        return np.append(spreads, np.full(self.size, 0.3))
+        return np.append(spreads, self.timing_sd)
 
     def prior(self, on: Mask, inertias: Array, play: float = 0.5) -> Quadratic:
         """Of every parameter. Scaling all the coefficients of joints that are linked to each other
         changes nothing, so the prior holds that factor fixed."""
         sd = self.spreads(inertias, play)
         mean = np.zeros_like(sd)
-        mean[: self.size], mean[-self.size :] = inertias, 1.0
+        mean[: self.size], mean[-len(self.timing) :] = inertias, self.timing
         linked = np.zeros((self.size, self.size), bool)
         for term in self.chosen(on):
             linked[np.ix_(list(term.joints), list(term.joints))] = True
@@ -137,12 +152,10 @@ class Machine:
 
     def select(self, posterior: Quadratic, inertias: Array, on: Mask) -> Mask:
         """The terms with the most evidence. The paces count as terms that are certain."""
-        sizes, rarities = (
-            self.sizes + [1] * self.size,
-            np.append(self.rarities, [CERTAIN] * self.size),
-        )
-        on = np.append(on, np.ones(self.size, bool))
-        return select(posterior, self.spreads(inertias, 1.0), sizes, rarities, on)[: -self.size]
+        more = len(self.timing)
+        sizes, rarities = self.sizes + [1] * more, np.append(self.rarities, [CERTAIN] * more)
+        on = np.append(on, np.ones(more, bool))
+        return select(posterior, self.spreads(inertias, 1.0), sizes, rarities, on)[:-more]
 
     @cached_property
     def _swing(self) -> Array:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pilco.coordinates import wrap
 from pilco.models.mechanics.estimate import Estimate, Steps
-from pilco.models.mechanics.filtering import SENSOR, Quadratic
+from pilco.models.mechanics.filtering import Quadratic
 from pilco.models.mechanics.motion import Motion, flow_inputs
 from pilco.stages import Flow
 from pilco.structure import Structure
@@ -25,8 +25,15 @@ SURPLUS = 2  # measurements for each parameter, short of which a fit proves noth
 class Identified(NamedTuple):
     motion: Motion
     noise: Tensor  # (state,): the sensor's standard deviations, or 0 where the motion is silent
-    complete: bool  # whether that noise accounts for all that the motion misses
+    process: Tensor  # (state,): the size of the rest of what it misses in a step
+    complete: bool  # whether noise accounts for all that the motion misses
     description: str
+
+    def with_noise(self, structure: Structure) -> Structure:
+        """With both kinds of noise, unless they are known."""
+        return structure.with_state_noise(self.noise).with_state_noise(
+            self.process, "process_noise"
+        )
 
 
 class Mean(Protocol):
@@ -39,6 +46,13 @@ class Fitted(NamedTuple):
     prior: Quadratic
     complete: bool
     description: str
+
+
+def action_columns(width: int, structure: Structure) -> Tensor:
+    """Where the action and each earlier one are (1 + earlier, actions) among that many inputs."""
+    coordinates = structure.coordinates
+    columns = torch.arange(len(coordinates.encoded) + len(coordinates.hidden), width)
+    return columns.view(1 + coordinates.earlier_actions(structure.delay), -1).roll(1, 0)
 
 
 def identified(
@@ -80,10 +94,14 @@ def identified(
             return None
         tensors = map(torch.from_numpy, (parameters[None], deviations))
         substeps = estimate.with_enough_substeps(*FOR_PLANNING).substeps
-        motion = Motion(Flow(estimate.rates, substeps, *tensors), *layout)
-        noise = torch.zeros(size, dtype=torch.float64)
-        noise[list(entries)] = torch.from_numpy(np.sqrt(estimate.variances[SENSOR]))
+        motion = Motion(
+            Flow(estimate.rates, substeps, *tensors), *layout, estimate.steps.guessed > 0
+        )
+        # A push on a velocity that is not observed shows in the next move.
+        sensor, process = torch.from_numpy(np.sqrt(estimate.variances))
+        noise = torch.zeros(2, size, dtype=torch.float64)
+        noise[:, list(entries)] = torch.stack([sensor[: len(entries)], process[-len(entries) :]])
         silent = [i for i in range(size) if i not in entries]
         complete = complete and not changes[:, silent].any()
-        return Identified(motion, noise, complete, description)
+        return Identified(motion, *noise, complete, description)
     return None

@@ -1,5 +1,6 @@
 """Any jointed machine, identified from its motion."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from pilco.models.mechanics.encoders import EncodedMachine
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 from pilco.models.mechanics.machine import Machine, paces
-from pilco.models.mechanics.mean import MISFIT, Fitted, Identified, identified
+from pilco.models.mechanics.mean import MISFIT, Fitted, Identified, action_columns, identified
 from pilco.models.mechanics.start import convex_start
 from pilco.models.mechanics.terms import COMMON, UNCOMMON
 from pilco.structure import Structure
@@ -19,6 +21,11 @@ ROUNDS, ITERATIONS = 8, 4  # of choosing terms; and of refining their estimate i
 # To first order, an equation is as well met when all of it shrinks to nothing. So terms are chosen
 # with the joints' own inertias held to this share.
 TRUSTED = 0.1
+DELAY_GRID, KNOWN_DELAY = (
+    0.6,
+    0.05,
+)  # steps: between the delays that are tried; the error in one given
+FEWEST_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class Mechanism:
     """
 
     def identify(self, inputs: Tensor, changes: Tensor, structure: Structure) -> Identified | None:
+        if structure.hidden and not structure.joints:
+            return _from_positions(_fit_positions, inputs, changes, structure)
         joints = [pair for pair in structure.joints if changes[:, pair].any(0).all()]
         if not joints:
             return None
@@ -42,9 +51,51 @@ class Mechanism:
         return identified(fit, inputs, changes, structure, [*positions, *velocities], used)
 
 
+def fitted_delay(inputs: Tensor, changes: Tensor, structure: Structure) -> float | None:
+    """The delay, up to the structure's, under which a mechanism explains positions best."""
+    found = _from_positions(_fit_delay, inputs, changes, structure)
+    return found and float(found.motion.flow.parameters[0, -1].clamp(0, structure.delay))
+
+
+def _from_positions(
+    fit: Callable[[Callable[[float, float], Machine], float], Fitted],
+    inputs: Tensor,
+    changes: Tensor,
+    structure: Structure,
+) -> Identified | None:
+    coordinates, sent = structure.coordinates, action_columns(inputs.shape[1], structure)
+    sent, first = sent[:, inputs[:, sent[0]].any(0)], len(coordinates.encoded)
+    joints = {first + k: i for k, i in enumerate(coordinates.moved) if changes[:, i].any()}
+    if not joints or not sent.numel() or len(inputs) < FEWEST_STEPS:
+        return None
+    turning = [i in coordinates.turning for i in joints.values()]
+
+    def fitted(steps: Steps) -> Fitted:
+        return fit(partial(EncodedMachine, steps, turning, sent.shape[1]), structure.delay or 0.0)
+
+    held = [*joints, *sent.flatten().tolist()]
+    return identified(fitted, inputs, changes, structure, [*joints.values()], held)
+
+
+def _fit_positions(machine: Callable[[float, float], Machine], delay: float) -> Fitted:
+    return _fitted(machine(delay, KNOWN_DELAY))
+
+
+def _fit_delay(machine: Callable[[float, float], Machine], longest: float) -> Fitted:
+    """A rough fit from each of several delays, and a search from the best."""
+    machines = [
+        machine(delay, DELAY_GRID) for delay in np.arange(DELAY_GRID / 2, longest, DELAY_GRID)
+    ]
+    rough = [_search(each, each.rarities <= COMMON, rounds=0).evidence for each in machines]
+    return _fitted(machines[np.argmax(np.nan_to_num(rough, nan=-np.inf))])
+
+
 def _fit(turning: list[bool], steps: Steps) -> Fitted:
+    return _fitted(Machine(_resolved(steps, turning).thinned(), turning))
+
+
+def _fitted(machine: Machine) -> Fitted:
     """The better of two searches, of which one begins with more terms than the other."""
-    machine = Machine(_resolved(steps, turning).thinned(), turning)
     found = [_search(machine, machine.rarities <= limit) for limit in (COMMON, UNCOMMON)]
     best = max(found, key=lambda each: each.evidence)
     if not (complete := best.estimate.misses_nothing(best.prior)):
@@ -62,13 +113,13 @@ class _Candidate(NamedTuple):
     evidence: float
 
 
-def _search(machine: Machine, on: Mask) -> _Candidate:
+def _search(machine: Machine, on: Mask, rounds: int = ROUNDS) -> _Candidate:
     """From the convex start with those terms, revise them for as long as the evidence grows."""
     coefficients = convex_start(machine, on)
-    inertias, first = coefficients[: machine.size], np.append(coefficients, np.ones(machine.size))
+    inertias, first = coefficients[: machine.size], np.append(coefficients, machine.timing)
     estimate = Estimate.first(machine.steps, machine.rates(on, inertias), first[None])
     best = _refined(machine, on, estimate, inertias)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         other = _revised(machine, best)
         if not other.evidence > best.evidence:
             break

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from pilco.circuit import Circuit, Wires
+from pilco.models.mechanics.shooting import next_moves
 from pilco.stages import Affine, Flow, Formula
 from pilco.stages.flow import NUDGE
 from pilco.utils.packing import Groups, Packed, tensors_of
@@ -17,10 +18,10 @@ from pilco.utils.packing import Groups, Packed, tensors_of
 Pairs = tuple[tuple[int, int], ...]
 
 
-def changes_at(flow: Flow, points: Tensor) -> Tensor:
+def changes_at(flow: Flow, points: Tensor, shoots: bool = False) -> Tensor:
     """The flow's output (n, outputs) at `points` (n, inputs), by its kernel where it can be."""
     circuit = Circuit(points.shape[1])
-    wires = circuit.add(flow, circuit.inputs)
+    wires = (next_moves if shoots else Circuit.add)(circuit, flow, circuit.inputs)
     return circuit.simulate(points, points.new_zeros(len(points), 1, circuit.size), wires)[:, 0]
 
 
@@ -39,22 +40,20 @@ class Motion:
     writes: tuple[int, ...]  # the entries of the state that it changes
     size: int  # of the state
     waves: Pairs  # each angle's sine and cosine among the model's inputs
+    shoots: bool = False  # whether it reads moves in place of velocities, as in `next_moves`
 
     def mean(self, inputs: Tensor) -> Tensor:
         """The change (n, state) at a model's inputs (n, inputs)."""
-        return (
-            changes_at(self.flow, flow_inputs(inputs, self.reads, self.waves))
-            @ self._placing.to(inputs).T
-        )
+        points = flow_inputs(inputs, self.reads, self.waves)
+        return changes_at(self.flow, points, self.shoots) @ self._placing.to(inputs).T
 
     def responses(self, inputs: Tensor) -> Tensor:
         """How the change (deviations, n, state) varies with each deviation of the parameters."""
         flow = self.flow
         nudged = torch.cat([flow.parameters, flow.parameters + NUDGE * flow.deviations])
         flow = replace(flow, parameters=nudged.repeat_interleave(len(inputs), 0))
-        changes = changes_at(
-            flow, flow_inputs(inputs, self.reads, self.waves).repeat(len(nudged), 1)
-        )
+        points = flow_inputs(inputs, self.reads, self.waves).repeat(len(nudged), 1)
+        changes = changes_at(flow, points, self.shoots)
         changes = changes.unflatten(0, (len(nudged), -1)) @ self._placing.to(inputs).T
         return (changes[1:] - changes[0]) / NUDGE
 
@@ -66,7 +65,8 @@ class Motion:
 
     def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
         available = inputs + angles
-        changes = circuit.add(self.flow, [available[i] for i in self.reads])
+        add = next_moves if self.shoots else Circuit.add
+        changes = add(circuit, self.flow, [available[i] for i in self.reads])
         if len(self.writes) == self.size:
             return [changes[self.writes.index(i)] for i in range(self.size)]
         zeros = torch.zeros(self.size, dtype=torch.float64)
@@ -85,7 +85,9 @@ class Motion:
 
     def pack(self) -> Packed:
         flow, rates = self.flow, self.flow.rates
-        plain = {name: getattr(self, name) for name in ("reads", "writes", "size", "waves")}
+        plain = {
+            name: getattr(self, name) for name in ("reads", "writes", "size", "waves", "shoots")
+        }
         plain |= {"substeps": flow.substeps, "arguments": rates.arguments}
         return Packed(plain, {"flow": tensors_of(flow), "rates": tensors_of(rates)})
 
@@ -95,7 +97,8 @@ class Motion:
             Formula(plain["arguments"], **groups["rates"]), plain["substeps"], **groups["flow"]
         )
         waves = tuple((sin, cos) for sin, cos in plain["waves"])
-        return cls(flow, tuple(plain["reads"]), tuple(plain["writes"]), plain["size"], waves)
+        reads, writes = tuple(plain["reads"]), tuple(plain["writes"])
+        return cls(flow, reads, writes, plain["size"], waves, plain["shoots"])
 
     @property
     def _placing(self) -> Tensor:

@@ -42,8 +42,7 @@ class Rehearsal:
         world, rng, actions = self.world, np.random.default_rng(self.seed), len(self.system.low)
         count, size = max(FEWEST_EPISODES, EPISODES // len(world.starts.mean)), world.starts.size
         starts = world.starts.at(torch.from_numpy(rng.standard_normal((count, size)))).numpy()
-        sensor = world.structure.state_noise.numpy()
-        errors = rng.normal(0, np.pad(sensor, (0, size - len(sensor))), (count, self.horizon, size))
+        errors = rng.normal(0, world.structure.seen_noise(size), (count, self.horizon, size))
         kicks = rng.normal(0, self.disturbance, (count, self.horizon, actions))
         drawn = world.drawn(count, torch.Generator().manual_seed(self.seed))
         system = replace(self.system, stepper=Stepper(drawn, actions, rng))

@@ -19,6 +19,7 @@ from pilco.search.trajectories.system import System
 
 MOTION, EFFORT = 0.01, 0.02  # the weights in a price, for usual changes and for full controls
 BLUR = 0.1  # of each entry's range, for a cost that is smooth only over many trajectories
+SWING = 0.3  # see `System`. Only encoders are fine enough for a model to learn sharp friction
 MOST_GROWTH = 10.0  # Random plans may range this many times as far as the data, and be believed.
 
 
@@ -27,7 +28,8 @@ def system_for(situation: Situation) -> System:
     scale = spread(situation.data.states)
     scale[world.coordinates.turning] = 1.0
     sizes = problem.low, problem.high, world.starts.mean.mean(0), scale
-    return System(Stepper(world, problem.actions), *(each.numpy() for each in sizes))
+    swing = SWING if world.structure.hidden else 0.0
+    return System(Stepper(world, problem.actions), *(each.numpy() for each in sizes), swing)
 
 
 def rescaled(situation: Situation, system: System, random: Plans) -> System:
@@ -41,7 +43,9 @@ def rescaled(situation: Situation, system: System, random: Plans) -> System:
 def price_for(situation: Situation, cost: Cost, random: Plans) -> Price:
     changes, _, rows = random.steps
     measured = _size(situation.data.changes.numpy())
-    measured = np.pad(measured, (0, changes.shape[-1] - len(measured)))  # Earlier actions are free.
+    # The memory has to come to rest too, or a plan could end at no equilibrium.
+    memory = situation.data.states[:, len(measured) :].numpy()
+    measured = np.append(measured, _size(np.diff(memory, axis=0, prepend=0)))
     pace = np.median(_size(changes), 0).clip(measured, MOST_GROWTH * measured)
     motion = np.where(pace > 0, MOTION / pace**2, 0.0)
     row_scale = np.where(_range(rows) > 0, _range(rows), 1.0)

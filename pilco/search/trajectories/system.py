@@ -32,6 +32,7 @@ class System:
     high: Array  # (actions,)
     centre: Array  # (state,)
     scale: Array  # (state,): how far each entry usually ranges
+    swing: float = 0.0  # in scales: if not 0, feedback is designed for departures of this size
 
     def step(self, states: Array, controls: Array) -> tuple[Array, Array]:
         """The next states (n, state) and their rows (n, entries)."""
@@ -40,10 +41,21 @@ class System:
         reach = FENCE * self.scale
         return np.fmin(np.fmax(following, self.centre - reach), self.centre + reach), rows
 
-    def linearised(self, states: Array, controls: Array) -> Linearised:
+    def for_feedback(self, states: Array, controls: Array) -> Linearised:
+        """Central differences over the swing, if there is one.
+
+        At rest, the tangent of dry friction is a huge viscous friction. Feedback that relies on it
+        is unstable as soon as the joint slips.
+        """
+        if not self.swing:
+            return self.linearised(states, controls)
+        ahead, behind = (self.linearised(states, controls, s * self.swing) for s in (1, -1))
+        return Linearised(*((a + b) / 2 for a, b in zip(ahead, behind, strict=True)))
+
+    def linearised(self, states: Array, controls: Array, nudge: float = NUDGE) -> Linearised:
         """Forward differences at states (..., state), all in one call of the model."""
         size, points = states.shape[-1], np.concatenate([states, controls], -1)
-        nudges = NUDGE * np.append(self.scale, np.ones_like(self.low))
+        nudges = nudge * np.append(self.scale, np.ones_like(self.low))
         probes = points[..., None, :] + np.vstack([0 * nudges, np.diag(nudges)])
         flat = probes.reshape(-1, len(nudges))
         values = np.hstack(self.step(flat[:, :size], flat[:, size:]))

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import pilco
-from experiments.simulated_rig import TASK, record_trial
+from experiments.simulated_rig import LABORATORIES, TASK, record_trial
 from experiments.tasks import TASKS
 from pilco.rig import intake
 from pilco.rig.task import RigTask
@@ -253,3 +253,15 @@ def test_a_safe_task_exports_only_what_passes_the_gate(next_policy, command):
         Path("narrow/earlier-exports/1/policy.json").read_text()
         == Path("wide/policy.json").read_text()
     )
+
+
+def test_a_rig_with_encoders_alone_runs_the_exported_files(command):
+    text = LABORATORIES["furuta"].task_file.format(seed=0, horizon=15)
+    Path("task.toml").write_text(text + "[search]\nstarts = 1\nevaluations = 3\nbumps = 4\n")
+    record_trial(Path("0.csv"), RUN, seed=0, index=0, horizon=20, name="furuta")
+    assert command("next task.toml 0.csv --out run")[0] == 0
+    assert pilco.load(RUN).structure.hidden == (0, 1)
+    record_trial(Path("1.csv"), RUN, seed=0, index=1, horizon=15, name="furuta")
+    (episode,) = RigTask.read(Path("task.toml")).read_log(Path("1.csv")).episodes
+    act = pilco.load(RUN).policy.episode()
+    assert np.allclose([act(x) for x in episode.observations[:-1].numpy()], episode.actions)
