@@ -121,7 +121,10 @@ class Plan:
         for algorithm, *values in itertools.product(algorithms, *map(axes.__getitem__, names)):
             job = Job(task, algorithm, model, 0, trials, dict(zip(names, values, strict=True)))
             folder = out / (job.algorithm_name if algorithms[1:] else "") / _label(job.settings)
-            kinds[folder] = replace(job, trials=job.parts()["trials"])
+            try:
+                kinds[folder] = replace(job, trials=job.parts()["trials"])
+            except OverflowError:
+                raise ValueError(f"a number is too large in {job.settings!s:.200}") from None
         # Seeds go outermost, so that a sweep that is stopped early has treated all kinds alike.
         return {
             folder / f"seed-{seed}": replace(job, seed=seed)

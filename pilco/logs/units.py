@@ -17,6 +17,7 @@ from pilco.tables.cells import Array
 SECONDS = {"s": 1.0, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
 DEGREES, RADIANS = {"deg", "degree", "degrees", "°", "º"}, {"rad", "radian", "radians"}
 FEWEST_STEPS, MOST_STEPS = 12, 5_000  # that are looked at
+MOST_EPISODES = 100
 FEW_TURNS = 10 * np.pi  # Left alone, a shaft on a spring may swing this far, like a small angle.
 STRIDES = 1, 4, 16  # steps; noise hides the acceleration over short ones
 FASTEST = 100.0  # rad/s, about 1,000 rpm: more than a joint does
@@ -127,7 +128,7 @@ def _residuals(episodes: Sequence[Episode], angle: int, columns: Columns, stride
     """
     angles, width = list(columns.coordinates.angles), 2 * stride
     long = [each for each in episodes if len(each) >= width]
-    if not long:
+    if not (long := long[:: len(long) // MOST_EPISODES + 1]):
         return np.zeros(2)
     paths = [sliding_window_view(each.observations[:, angles], width + 1, 0) for each in long]
     earlier, now, later = np.concatenate([path[::stride, :, ::stride] for path in paths]).T

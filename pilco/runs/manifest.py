@@ -14,6 +14,8 @@ from pilco.utils.validation import first_mistake
 FORMAT = 2
 MANIFEST = "run.json"
 
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
+
 Whole = Annotated[int, Field(ge=0)]
 
 
@@ -78,7 +80,7 @@ def read_manifest(directory: Path) -> dict[str, Any]:
             _Manifest.model_validate(manifest)
     except ValidationError as error:
         raise ValueError(f"{path} is damaged: {first_mistake(error)}") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except _MALFORMED as error:
         raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error
     if number > FORMAT:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -54,11 +55,11 @@ def numbers(cells: pd.Series, mark: str) -> Array:
             raise ValueError
         return float(cell.replace(mark, ".").replace("−", "-"))
 
-    if mark == ".":
-        try:
+    with suppress(ValueError):  # If some cell is empty or wrong, the slower way finds which.
+        if mark == ".":
             return cells.to_numpy().astype(float)
-        except ValueError:
-            pass  # Some cell is empty or wrong, and the slower way finds which.
+        if "." not in (text := "\0".join(cells.tolist())):
+            return np.array(text.replace(",", ".").split("\0"), float).reshape(len(cells))
     kind = "comma" if mark == "," else "point"
     return _each(cells, number, f"a plain number with a decimal {kind}")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from pilco.tables import cells
@@ -57,9 +58,15 @@ def _without(headings: list[list[str]], rows: Iterator[Row], layout: Layout) -> 
 
 
 def _chunks(rows: Iterator[Row], names: list[str], noun: str) -> Iterator[pd.DataFrame]:
-    while some := list(islice(rows, CELLS_AT_ONCE // len(names) + 1)):
-        numbers, text = zip(*some, strict=True)
-        yield pd.DataFrame(list(text), pd.Index(numbers, name=noun), names, dtype=object)
+    while True:
+        numbers, text = list[int](), list[str]()  # A flat list spares the garbage collector.
+        for number, row in islice(rows, CELLS_AT_ONCE // len(names) + 1):
+            numbers.append(number)
+            text += row
+        if not numbers:
+            return
+        grid = np.array(text, object).reshape(len(numbers), -1)
+        yield pd.DataFrame(grid, pd.Index(np.array(numbers), name=noun), names, dtype=object)
 
 
 def _parse(chunks: Iterator[pd.DataFrame], layout: Layout, units: dict[str, str]) -> Table:

@@ -122,6 +122,7 @@ def test_settings_reach_the_algorithm_and_its_model():
         ("cartpole --set plant.mass=1", "choose from masses"),
         ("cartpole --set plant.masses=1,-1", "positive number"),
         ("cartpole --set plant.sensor_sd=[1,2]", "list of 4"),
+        pytest.param("cartpole --set noise=" + "9" * 400, "too large", id="huge"),
         ("cartpole --set plant.masses", "must look like"),
         ("cartpole --set algorithm.starts=1.5", "a value like"),
         ("cartpole --set env.colour=1", "cannot be made"),
