@@ -16,6 +16,7 @@ from pilco import (
     Linearisation,
     MeanOnly,
     ParticlePILCO,
+    TrackingPolicy,
 )
 
 Recipe = Callable[[Task], dict[str, Any]]
@@ -25,8 +26,9 @@ def _default(**changes: Any) -> Recipe:
     return lambda task: {"algorithm": PILCO(task.policy, **changes)}
 
 
-def _with_gp(**changes: Any) -> Recipe:
-    return lambda task: {"algorithm": PILCO(task.policy), "model": GP(**changes)}
+def _with_gp(search: dict[str, Any] | None = None, **changes: Any) -> Recipe:
+    """On a GP with no mechanism as its mean."""
+    return lambda task: {"algorithm": PILCO(task.policy, **search or {}), "model": GP(**changes)}
 
 
 def _safe(task: Task) -> dict[str, Any]:
@@ -44,6 +46,8 @@ def _true_dynamics(task: Task) -> dict[str, Any]:
 
 ALGORITHMS: dict[str, Recipe] = {
     "pilco": _default(),
+    "tracking": lambda task: {"algorithm": PILCO(TrackingPolicy)},
+    "gp": _with_gp(),
     "classic": lambda task: {"algorithm": Classic(task.policy)},
     "particles": lambda task: {"algorithm": ParticlePILCO(task.policy)},
     "deep": lambda task: {"algorithm": DeepPILCO(task.policy)},
@@ -55,14 +59,21 @@ ALGORITHMS: dict[str, Recipe] = {
     "mean-only": _default(propagator=MeanOnly()),
     "linearised": _default(propagator=Linearisation()),
     # The default with one part changed.
+    "no-plans": _default(plans=0),
+    "no-practice": _default(practice=0.0),
+    "no-race": _default(race=False),
+    "no-calm": _default(calm=0.0),
+    "no-margin": _default(margin=1.0),
+    "no-dither": _default(dither=0.0),
+    "no-curriculum": _default(horizons=(1.0,), widening=1.0),
+    "one-start": _default(starts=1),
+    # `gp` with one part changed. These parts are idle while a mechanism explains the data.
+    "gp-no-plans": _with_gp({"plans": 0}),
+    "gp-no-race": _with_gp({"race": False}),
+    "no-optimism": _with_gp({"doubt": 1.0}),
     "linear-mean": _with_gp(linear=True),
     "no-symmetry": _with_gp(symmetry=False),
     "no-kinematics": _with_gp(kinematics=False),
     "no-relative-angles": _with_gp(relative=False),
-    "no-calm": _default(calm=0.0),
     "no-priors": _with_gp(priors=False),
-    "no-optimism": _default(doubt=1.0),
-    "no-margin": _default(margin=1.0),
-    "no-curriculum": _default(horizons=(1.0,), widening=1.0),
-    "one-start": _default(starts=1),
 }

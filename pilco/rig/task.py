@@ -64,7 +64,7 @@ class _Term(Section):
 class _Search(Section):
     """What is left out is as in `pilco.PILCO`."""
 
-    policy: Literal["rbf", "linear"] = "rbf"
+    policy: Literal["rbf", "linear", "tracking"] = "rbf"
     bumps: int | None = None
     starts: int | None = None
     evaluations: int | None = None
