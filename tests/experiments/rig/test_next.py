@@ -173,7 +173,7 @@ def test_a_changed_log_is_refused_and_nothing_is_taken_in(next_policy):
     assert counts() == (1, 1)
 
 
-@pytest.mark.parametrize("method", ["tell", "ask"])
+@pytest.mark.parametrize("method", ["tell", "update"])
 def test_a_stop_halfway_neither_loses_nor_doubles_a_log(next_policy, monkeypatch, method):
     def stop(*_, **__):
         raise OSError("stopped")

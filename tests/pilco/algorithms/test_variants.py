@@ -106,6 +106,15 @@ def episodes():
     return found
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("algorithm", ["pilco", "particles", "safe", "mpc"])
+def test_a_gpu_plans_on_a_mechanism_like_the_processor(algorithm, episodes):
+    parts = {"algorithm": ALGORITHMS[algorithm], "episodes": episodes[:1], "trials": 1}
+    here, there = (TASK.learn(device=device, **parts).trials[0] for device in ("cpu", "cuda"))
+    assert "mechanism" in there.details["model"]
+    assert there.predicted_cost == pytest.approx(here.predicted_cost, abs=1e-3)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_models_keep_the_contract_and_predict(name, episodes):
     check_model(MODELS[name](), *transitions(episodes, Coordinates(2, (1,)))[:2])
