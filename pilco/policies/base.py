@@ -153,5 +153,6 @@ class Policy(ABC):
             "delay": plain["delay"],
             "moves": tuple(map(tuple, plain.get("moves", ()))),
             "interface": Interface(**plain["interface"]),
+            **groups["frame"],
         }
-        return cls(Frame(tuple(plain["angles"]), **others | groups["frame"]), **groups["policy"])
+        return cls(Frame(tuple(plain["angles"]), **others), **groups["policy"])

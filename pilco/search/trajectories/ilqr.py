@@ -121,4 +121,5 @@ def solve(matrices: Array, right: Array) -> Array:
     """For a batch of positive definite matrices. One that has overflowed spoils only its own."""
     if matrices.shape[-1] == 1:
         return right / matrices
-    return np.linalg.solve(matrices * (1 + 1e-12 * np.eye(matrices.shape[-1])), right)
+    definite = matrices * (1 + 1e-12 * np.eye(matrices.shape[-1]))
+    return np.linalg.solve(definite, right).astype(np.float64, copy=False)

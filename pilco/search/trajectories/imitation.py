@@ -26,7 +26,7 @@ def imitated(
     rng: np.random.Generator,
 ) -> Policy:
     """A policy for that many places, fitted to the controls that the trackers wanted."""
-    seen, wanted = [], []
+    seen, wanted = list[Array](), list[Array]()
     for each in performances:
         typical = each.scores.argsort(stable=True)[: math.ceil(TYPICAL * len(each.scores))]
         seen.extend(each.seen[typical])

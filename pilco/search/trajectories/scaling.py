@@ -27,9 +27,9 @@ def system_for(situation: Situation) -> System:
     problem, world = situation.problem, situation.world.on("cpu")
     scale = spread(situation.data.states)
     scale[world.coordinates.turning] = 1.0
-    sizes = problem.low, problem.high, world.starts.mean.mean(0), scale
+    low, high, centre = problem.low.numpy(), problem.high.numpy(), world.starts.mean.mean(0).numpy()
     swing = SWING if world.structure.hidden else 0.0
-    return System(Stepper(world, problem.actions), *(each.numpy() for each in sizes), swing)
+    return System(Stepper(world, problem.actions), low, high, centre, scale.numpy(), swing)
 
 
 def rescaled(situation: Situation, system: System, random: Plans) -> System:
@@ -49,13 +49,16 @@ def price_for(situation: Situation, cost: Cost, random: Plans) -> Price:
     pace = np.median(_size(changes), 0).clip(measured, MOST_GROWTH * measured)
     motion = np.where(pace > 0, MOTION / pace**2, 0.0)
     row_scale = np.where(_range(rows) > 0, _range(rows), 1.0)
+    smooth = cost.blurred(torch.from_numpy(BLUR * row_scale))
+    return Price(smooth, _unit(situation), row_scale, motion, EFFORT)
 
-    unit = situation.problem.cost.bounds[1] - situation.problem.cost.bounds[0]
-    if not 0 < unit < math.inf:
-        unit = max(situation.scores.range, situation.scores.steps.median() - situation.scores.least)
-    return Price(
-        cost.blurred(torch.from_numpy(BLUR * row_scale)), float(unit), row_scale, motion, EFFORT
-    )
+
+def _unit(situation: Situation) -> float:
+    """The range of a step's cost, of which episodes far from the goal have seen only a part."""
+    (least, most), scores = situation.problem.cost.bounds, situation.scores
+    if 0 < most - least < math.inf:
+        return most - least
+    return max(scores.range, float(scores.steps.median()) - scores.least)
 
 
 def _size(values: Array) -> Array:
