@@ -92,11 +92,12 @@ class Comparison:
 def _by_action(run: mbrl.Result, actions: int) -> np.ndarray:
     """Values (S, A) to draw. A hierarchy's columns are not actions, so only its best is given.
 
-    For a machine, that is what it would do if an episode began there.
+    For a machine, that is the best of the configurations in which it has learned something there.
     """
     values, policy = run.values, run.policy
     if isinstance(run, mbrl.MachineResult):
-        points = run.joint.point[0]
+        learned = np.where(values != 0, values, -np.inf)[run.joint.point]
+        points = run.joint.point[learned.argmax(axis=0), np.arange(learned.shape[1])]
         values, policy = values[points], run.joint.action[points, policy[points]].clip(min=0)
     elif run.q.shape[1] == actions and not isinstance(run, mbrl.HexqResult):
         return run.q
