@@ -16,6 +16,7 @@ from pilco import (
     Linearisation,
     MeanOnly,
     ParticlePILCO,
+    RBFPolicy,
     TrackingPolicy,
 )
 
@@ -48,7 +49,9 @@ ALGORITHMS: dict[str, Recipe] = {
     "pilco": _default(),
     "tracking": lambda task: {"algorithm": PILCO(TrackingPolicy)},
     "gp": _with_gp(),
-    "classic": lambda task: {"algorithm": Classic(task.policy)},
+    "classic": lambda task: {
+        "algorithm": Classic(RBFPolicy if task.policy.clocked else task.policy)
+    },
     "particles": lambda task: {"algorithm": ParticlePILCO(task.policy)},
     "deep": lambda task: {"algorithm": DeepPILCO(task.policy)},
     "ensemble": lambda task: {"algorithm": DeepPILCO(task.policy), "model": Ensemble()},

@@ -103,10 +103,12 @@ def _lopsided_cost() -> pilco.Cost:
 TASKS = {
     "cartpole": swing_up(PLANTS["cartpole"], 0.1, trials=4),
     "pendulum": swing_up(PLANTS["pendulum"], 0.2, trials=3),
-    "double-pendulum": swing_up(PLANTS["double-pendulum"], 0.2, trials=7),
-    "pendubot": swing_up(PLANTS["pendubot"], 0.2, trials=20),
+    "double-pendulum": swing_up(PLANTS["double-pendulum"], 0.2, trials=3),
+    "pendubot": swing_up(PLANTS["pendubot"], 0.2, trials=3),
     "acrobot": swing_up(PLANTS["acrobot"], 0.2, trials=6),
-    "cart-double-pendulum": swing_up(PLANTS["cart-double-pendulum"], 0.24, trials=12),
+    "cart-double-pendulum": replace(
+        swing_up(PLANTS["cart-double-pendulum"], 0.24, trials=3), policy=pilco.TrackingPolicy
+    ),
     "cartpole-balance": replace(
         swing_up(PLANTS["cartpole-balance"], 0.1, trials=4),
         succeeded=lambda outcome: not outcome.terminated,

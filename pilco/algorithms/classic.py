@@ -52,9 +52,9 @@ class Classic:
 
     def _first_policy(self, situation: Situation, rng: np.random.Generator) -> Policy:
         policy = near_the_start(situation, self.policy, self.bumps, rng)
-        if not isinstance(policy, RBFPolicy):
+        if "log_lengthscales" not in policy.parameters:
             return policy
-        logs = torch.zeros_like(policy.log_lengthscales)
+        logs = torch.zeros_like(policy.parameters["log_lengthscales"])
         for pair in situation.world.coordinates.waves:
             logs[:, list(pair)] = math.log(WAVE_LENGTHSCALE)
-        return replace(policy, log_lengthscales=logs)
+        return replace(policy, log_lengthscales=logs)  # type: ignore[call-arg]

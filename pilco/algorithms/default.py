@@ -82,7 +82,7 @@ class PILCO:
         check_fields(self)
         if getattr(self.propagator, "clip", None) and self.optimiser == LBFGS():
             raise ValueError("L-BFGS needs exact gradients, so give it particles without `clip`")
-        if not self.plans and (self._tracks or not self.race):
+        if not self.plans and (self.policy.clocked or not self.race):
             raise ValueError("with plans=0 only the race is left, which needs state feedback")
 
     def default_model(self) -> Model:
@@ -128,7 +128,7 @@ class PILCO:
         found = self._trackers(search, rng)
         if not (found and reaches_goal(situation, found[0])):
             bold, careful = self.propose(search, rng), []
-            if not self._tracks:
+            if not self.policy.clocked:
                 log.info("Refining the best policies")
                 careful = search.run([self.last_round], bold)
             found += [*careful, *bold]
@@ -150,7 +150,7 @@ class PILCO:
         if not self.plans:
             return self.raced(search, frame, rng)[:2]
         planned = self.planned(search, frame, rng.spawn(1)[0])
-        if self._tracks or not self.race or reaches_goal(situation, planned[0]):
+        if self.policy.clocked or not self.race or reaches_goal(situation, planned[0]):
             return planned
         raced = self.raced(search, frame, rng)[:2]
         return rehearsed(search, self.rehearsal, [*raced, *planned[:2]])
@@ -164,7 +164,7 @@ class PILCO:
         strict = Round(margin=self.margin)
         policies = self.trajectory_search(search.situation, search.cost, frame, rng)
         policies = rehearsed(search, strict, policies)
-        if self._tracks or not self.practice:
+        if self.policy.clocked or not self.practice:
             return policies
         practice = replace(search, propagator=PRACTICE_PARTICLES, optimiser=PRACTICE_OPTIMISER)
         practised = practice.run([replace(strict, effort=self.practice)], policies[:2])
@@ -181,12 +181,7 @@ class PILCO:
 
     def _trackers(self, search: Search, rng: np.random.Generator) -> list[Policy]:
         """With hidden velocities a policy has a memory anyway, so it may as well have a clock."""
-        if not (
-            search.situation.world.structure.hidden and self.plans and self.policy is RBFPolicy
-        ):
+        chosen = self.policy != PILCO.policy  # A user's own choice stands.
+        if chosen or not (self.plans and search.situation.world.structure.hidden):
             return []
         return replace(self, policy=TrackingPolicy).propose(search, rng)
-
-    @property
-    def _tracks(self) -> bool:
-        return issubclass(self.policy, TrackingPolicy)

@@ -48,6 +48,8 @@ class SafePILCO:
 
     def __post_init__(self) -> None:
         Gate(self.constraints, self.risk, self.simulations)
+        if self.search.policy.clocked:
+            raise ValueError("SafePILCO searches a policy's parameters, so it needs state feedback")
 
     def default_model(self) -> Model:
         """Far from its data a plain GP forgets that actions have an effect, and so finds every

@@ -34,6 +34,7 @@ class Policy(ABC):
 
     kind: ClassVar[str]
     amplitudes: ClassVar[tuple[str, ...]] = ()  # the fields in which the learned map is linear
+    clocked: ClassVar = False  # whether it is made of a plan and its gains, and never searched
     frame: Frame
 
     @classmethod

@@ -21,7 +21,7 @@ class TrackingPolicy(Policy):
     the plant at an equilibrium, and stays in force. The action is clipped, not squashed.
     """
 
-    kind, amplitudes = "tracking", ("controls", "gains")
+    kind, amplitudes, clocked = "tracking", ("controls", "gains"), True
     references: Tensor  # (steps, plans, encoded): scaled by the frame
     controls: Tensor  # (steps, plans, actions): in units of the limits
     gains: Tensor  # (steps, plans, actions, encoded)

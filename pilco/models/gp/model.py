@@ -116,7 +116,7 @@ class GP:
     @property
     def draw(self) -> Callable[[int, torch.Generator], Corrected] | None:
         """Only a mean has parameters that a particle can keep for a whole episode."""
-        return self.posterior.draw if isinstance(self.posterior, Corrected) else None
+        return getattr(self.posterior, "draw", None)
 
     def condition(self, inputs: Tensor, changes: Tensor) -> Posterior | Corrected:
         """The posterior for other data, under the mean and the hyperparameters of the last fit."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pilco.coordinates import Coordinates
 from pilco.costs import Cost
-from pilco.policies import Frame, Policy, TrackingPolicy
+from pilco.policies import Frame, Policy
 from pilco.search.situation import Situation
 from pilco.search.trajectories.ilqr import Plans, optimise
 from pilco.search.trajectories.imitation import imitated
@@ -66,7 +66,7 @@ class TrajectorySearch:
         ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
         teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
         coordinates = situation.world.coordinates
-        if issubclass(self.policy, TrackingPolicy):
+        if self.policy.clocked:
             frame = replace(frame, fallback=None)
             return [self.policy(frame, *_encoded(team, coordinates, frame)) for team in teams]
 
