@@ -15,7 +15,7 @@ from pilco.structure import MAX_DELAY, Structure
 CLEAR = 0.25  # the most of a position's change that its velocity may leave unexplained
 DELAYED = 0.35  # the most of a regression's error that may be left once earlier actions are in it
 COASTS, FORCED = 0.7, 0.5  # the same for the last moves; and for the action beside its changes
-FEWEST_STEPS = 12  # that can show hidden velocities
+FEWEST_STEPS, FEWEST_FOR_DELAY = 12, 20  # that can show hidden velocities; and a delay
 
 
 def inferred(known: Structure, episodes: Sequence[Episode]) -> Structure:
@@ -152,7 +152,7 @@ def _delay(episodes: Sequence[Episode], structure: Structure) -> int:
     """
     coordinates = structure.coordinates
     varied = [episode for episode in episodes if len(episode) > 10 and _is_random(episode)]
-    if not varied:
+    if sum(map(len, varied)) < FEWEST_FOR_DELAY:
         return 0
     errors = [_regression_error(transitions(varied, coordinates, k)) for k in range(MAX_DELAY + 1)]
     delay = 0
