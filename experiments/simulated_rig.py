@@ -129,6 +129,6 @@ def record_trial(
     act, steps = exported(run, name) if index else random, (horizon or laboratory.horizon) * every
     recording = Recording().play(env, act, steps, int(rng.integers(2**31)))
     times = env.dt * np.arange(len(recording.observations))
-    actions = [*recording.actions, act(recording.observations[-1])]
+    actions = [*recording.actions, np.ravel(act(recording.observations[-1]))]
     rows = np.column_stack([times, recording.observations, actions])
     np.savetxt(log, rows, "%.17g", ",", header=laboratory.header, comments="")

@@ -103,5 +103,5 @@ def identified(
         noise[:, list(entries)] = torch.stack([sensor[: len(entries)], process[-len(entries) :]])
         silent = [i for i in range(size) if i not in entries]
         complete = complete and not changes[:, silent].any()
-        return Identified(motion, *noise, complete, description)
+        return Identified(motion, noise[0], noise[1], complete, description)
     return None
