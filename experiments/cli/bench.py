@@ -39,6 +39,14 @@ def scale() -> None:
         print(line, flush=True)
 
 
+def parts(seeds: Annotated[int, Option(min=2, help="Counted from 100.")] = 20) -> None:
+    """Measure what each part of the plain GP does for its predictions."""
+    from experiments.benchmarks.model_parts import measure
+
+    for line in measure(range(100, 100 + seeds)):
+        print(line, flush=True)
+
+
 def device(name: Annotated[str, Argument(help="A device of PyTorch's.")] = "cuda") -> None:
     """Time rollouts on a GPU beside the processor."""
     from experiments.benchmarks.device import measure

@@ -62,7 +62,7 @@ def test_a_rejected_policy_never_reaches_the_environment(tmp_path):
 def test_the_cars_learn_to_cross_safely():
     search = pilco.PILCO(starts=2, evaluations=40, bumps=10)
     algorithm = pilco.SafePILCO(CARS.constraints, search=search)
-    run = TASKS["cars"].learn(algorithm=algorithm, first_policy=CARS.safe_controller, trials=3)
+    run = TASKS["cars"].learn(algorithm=algorithm, first_policy=CARS.safe_controller, trials=2)
     last = run.trials[-1]
     assert last.success_rate >= 0.9
     assert last.details["violations"] == 0

@@ -37,12 +37,12 @@ def redescribed(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_pendulum_is_learned_however_it_is_described(seed):
-    assert redescribed(seed).learn(seed, trials=2, threads=1).trials[-1].success_rate >= 0.8
+    assert redescribed(seed).learn(seed, trials=1, threads=1).trials[-1].success_rate >= 0.8
 
 
 def test_a_held_action_is_learned_as_a_longer_step_is():
     fine = replace(envs.PLANTS["pendulum"], step=0.025, steps=160)
-    task = swing_up(fine, radius=0.2, trials=2)
+    task = swing_up(fine, radius=0.2, trials=1)
     run = task.learn(repeat=4, threads=1)
     assert run.trials[-1].success_rate >= 0.8
     assert run.trials[-1].real_cost == pytest.approx(run.trials[-1].predicted_cost, rel=0.25)

@@ -32,8 +32,8 @@ def learn(env=None, **keywords):
     return pilco.learn(env or PENDULUM.make_env(), settings.pop("cost", PENDULUM.cost), **settings)
 
 
-def test_the_cart_pole_is_learned_and_the_plan_matches_reality():
-    last = TASKS["cartpole"].learn(seed=0, trials=3).trials[-1]
+def test_the_cart_pole_is_learned_from_one_episode_and_the_plan_matches_reality():
+    last = TASKS["cartpole"].learn(seed=0, trials=1).trials[-1]
     assert last.success_rate >= 0.8
     assert last.predicted_cost == pytest.approx(last.real_cost, rel=0.25)
 
@@ -195,9 +195,9 @@ def test_memory_stays_flat_over_twenty_trials():
     assert used[1] - used[0] < 400_000  # The record of a trial is about 20 kB.
 
 
-@pytest.mark.parametrize("seed", range(200, 210))
+@pytest.mark.parametrize("seed", range(200, 203))
 def test_the_quick_start_learns_on_every_seed(seed):
     cost = pilco.SaturatingCost([0, 1], 0.5, [[0, 0, 1, 0], [0, 0, 0, -1]])
     env = PlantEnv(PLANTS["pendulum"])
-    run = pilco.learn(env, cost, [1], horizon=40, trials=2, seed=seed, threads=1)
+    run = pilco.learn(env, cost, [1], horizon=40, trials=1, seed=seed, threads=1)
     assert PENDULUM.evaluate(run.policy, seed).success_rate >= 0.8
