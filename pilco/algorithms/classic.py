@@ -25,7 +25,7 @@ class Classic:
     """An exact GP, centres at the start state, and one search from the last policy.
 
     As published, it does not scale the policy's inputs or plan for sensor noise.
-    `bumps` is the number of basis functions, as in the paper's cart-pole. The default
+    `bumps` is the number of basis functions. The default
     `evaluations` are about as many as the toolbox's 150 line searches take.
     """
 

@@ -14,7 +14,6 @@ from pilco.gaussian import sobol_normal
 from pilco.utils.lbfgs import lbfgs
 
 AT_GOAL = 0.25  # the share of the way from the start's cost to the least that may be left
-FORESEEN = 0.5  # the rise in cost, as a share of all that there is to gain
 UNBOUNDED = 1e6  # times the size of the costs seen
 
 
@@ -66,27 +65,16 @@ class Scores:
         floor = self.horizon * self.least
         return (total - floor) / max(max(self.totals) - floor, 1e-9 * self.range)
 
-    def unforeseen(self, episode: int) -> bool:
-        """Whether that episode ended away from the goal, at a place that the cost gave no reason
-        to avoid. A pole that falls has a rising cost, and a cart that meets a stop has not."""
-        start, end = self._ends(episode)
-        return not self._arrived(episode) and end - start < FORESEEN * self.unit
-
-    def _ends(self, episode: int) -> tuple[float, float]:
-        """The first and last cost as at one time, so that discounting is no progress."""
+    def arrived(self, episode: int) -> bool:
+        """Whether that episode ended at the goal. Discounting does not pass for progress."""
         steps, last = self.steps[episode], self.lengths[episode] - 1
-        return float(steps[0]), float(steps[last] * self._fading[0] / self._fading[last])
-
-    def _arrived(self, episode: int) -> bool:
-        start, end = self._ends(episode)
-        return end - self.least < AT_GOAL * (start - self.least)
+        end = steps[last] * self._fading[0] / self._fading[last]
+        return bool(end - self.least < AT_GOAL * (steps[0] - self.least))
 
     def _remainder(self, episode: int) -> float:
         if (length := self.lengths[episode]) == self.horizon:
             return 0.0
-        return float(
-            (self.steps[episode] if self._arrived(episode) else self._worst)[length:].sum()
-        )
+        return float((self.steps[episode] if self.arrived(episode) else self._worst)[length:].sum())
 
     @cached_property
     def _fading(self) -> Tensor:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from pilco.coordinates import wrap
 from pilco.costs import Bound, Constraint
 from pilco.costs.barrier import ONSET
 from pilco.costs.scores import Scores
@@ -18,14 +19,15 @@ SLACK = 0.05  # of its distance from the start: how far a sensor may read past a
 def inferred_limits(
     structure: Structure, episodes: Sequence[Episode], scores: Scores
 ) -> tuple[Limit, ...]:
-    """The bounds on single entries that explain the failures which the cost does not foresee.
+    """The bounds on single entries that explain where episodes have failed.
 
-    An entry explains a failure if no episode has gone on from further out. Positions come before
-    angles and velocities, which are often at their highest just when a plant meets a stop. A stop
-    is taken to have a twin on the other side of the start, unless the plant has been there.
+    An entry explains a failure if no episode has gone on from further out. Several often do, and
+    then an angle that has fallen away from its goal comes first, then a position, then any other
+    angle, and a velocity last. A limit is taken to have a twin on the other side of the start,
+    unless the plant has been there or must go there.
     """
     terminated = [k for k, each in enumerate(episodes) if each.ending == "terminated"]
-    ends = [episodes[k].outcomes()[0][-1] for k in terminated if scores.unforeseen(k)]
+    ends = [episodes[k].outcomes()[0][-1] for k in terminated if not scores.arrived(k)]
     if not ends:
         return ()
     start = torch.stack([each.observations[0] for each in episodes]).mean(0)
@@ -33,20 +35,27 @@ def inferred_limits(
     gaps, (lowest, highest) = torch.stack(ends) - start, (alive - start).aminmax(dim=0)
     explains = (gaps > (1 - SLACK) * highest) | (gaps < (1 - SLACK) * lowest)  # (failures, size)
     explains[:, list(sum(structure.circles or (), ()))] = False
-    speeds, angles = [v for _, v in structure.velocities or ()], structure.angles or ()
+    speeds, to_goal = [v for _, v in structure.velocities or ()], scores.goal[: len(start)] - start
+    angles = list(structure.angles or ())
+    to_goal[angles] = wrap(to_goal[angles])
+    fallen = (gaps.abs() < math.pi) & (to_goal.abs() < ONSET * gaps.abs())
+
+    def rank(entry: int) -> tuple[int, int]:
+        failures = explains[:, entry]
+        kind = (0 if fallen[failures, entry].all() else 2) if entry in angles else 1
+        return -int(failures.sum()), 3 if entry in speeds else kind
 
     def side(entry: int, sign: int) -> float | None:
         met = sign * gaps[explains[:, entry], entry]
         if (met > 0).any():
             return float(start[entry] + sign * met[met > 0].min())
-        goal = (scores.goal[entry] - start[entry]) / ONSET
+        goal = to_goal[entry] / ONSET
         needed = max(sign * each for each in (lowest[entry], highest[entry], goal))
         return float(start[entry] - sign * met.max()) if -met.max() > needed else None
 
     limits = []
     while explains.any():
-        counts = explains.sum(0).tolist()
-        entry = min(range(len(start)), key=lambda i: (-counts[i], i in speeds, i in angles))
+        entry = min(range(len(start)), key=rank)
         limits.append((entry, side(entry, -1), side(entry, 1)))
         explains[explains[:, entry].clone()] = False
     return tuple(limits)

@@ -12,7 +12,7 @@ from pilco.coordinates import Coordinates
 from pilco.costs import Cost, as_cost
 from pilco.costs.scores import Scores
 from pilco.data import Episode
-from pilco.gaussian import Gaussian, Numbers, as_tensor
+from pilco.gaussian import Gaussian, Numbers, as_tensor, sobol_normal
 from pilco.policies import Interface
 from pilco.structure import Structure
 from pilco.utils.checks import Positive, checked, whole
@@ -151,10 +151,18 @@ class Problem:
                 f"{self.actions}, but the episode has {received[0]} and {received[1]}"
             )
 
+    @torch.no_grad()
+    def _cost_values(self) -> list[str]:
+        """At a few fixed points. They show that a cost which is code has changed."""
+        points = sobol_normal(4, self.size + self.actions)[:, None]
+        rows = self.rows(*points.tensor_split([self.size], -1))
+        return [f"{value:.4g}" for value in self.cost.at(rows, self.actions).flatten().tolist()]
+
     def settings(self) -> dict[str, Any]:
         start = vars(self.start) if isinstance(self.start, Gaussian) else {"samples": self.start}
         return {
             "cost": self.cost.settings(),
+            "cost_values": self._cost_values(),
             "low": self.low.tolist(),
             "high": self.high.tolist(),
             "horizon": self.horizon,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from pilco.coordinates import wrap
 from pilco.costs import Constraint, Cost
 from pilco.costs.barrier import Barrier
 from pilco.costs.scores import Scores
@@ -81,7 +82,9 @@ class Situation:
         if not constraints:
             return None
         start = self.world.coordinates.augment(self.world.starts.mean.cpu().mean(0))
-        goal = self.scores.coordinates.augment(self.scores.goal[: self.problem.size])
+        goal, angles = self.scores.goal[: self.problem.size].clone(), list(self.problem.angles)
+        goal[angles] = start[angles] + wrap(goal[angles] - start[angles])
+        goal = self.scores.coordinates.augment(goal)
         return Barrier.inside(constraints, torch.stack([start, goal]))
 
     @cached_property

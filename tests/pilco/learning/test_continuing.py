@@ -81,3 +81,9 @@ def test_stock_plants_with_other_constants_are_refused(learn, tmp_path, make, si
 
 def heavier(factor):
     return replace(envs.PLANTS["pendulum"], links=envs.Links((1.0 * factor,), (1.0,)))
+
+
+def test_a_changed_cost_function_is_refused(learn, tmp_path):
+    learn(cost=lambda x, u: (x[:, 0] - 1) ** 2, out=tmp_path)
+    with pytest.raises(ValueError, match="another problem cost_values"):
+        learn(cost=lambda x, u: (x[:, 0] + 1) ** 2, out=tmp_path, resume=True)

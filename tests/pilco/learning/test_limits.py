@@ -47,9 +47,14 @@ def test_a_gentle_first_episode_meets_no_stop_and_still_excites(name, room):
 
 
 @pytest.mark.parametrize(
-    ("name", "room"), [("furuta", 2.35), ("cartpole-rig", 1.5), ("cartpole-balance", 0)]
+    ("name", "limit"),
+    [
+        ("furuta", [0, -2.35, 2.35]),
+        ("cartpole-rig", [0, -1.5, 1.5]),
+        ("cartpole-balance", [3, np.radians(150), np.radians(210)]),
+    ],
 )
-def test_a_stop_is_found_and_a_fall_is_left_to_the_cost(name, room):
+def test_a_stop_is_told_from_a_fall(name, limit):
     env, problem = posed(name, repeat=1)
     for seed in range(5):
         push = problem.high.numpy() * (-1) ** seed * (0.5 + seed / 10)
@@ -58,7 +63,7 @@ def test_a_stop_is_found_and_a_fall_is_left_to_the_cost(name, room):
             inferred(problem.structure, episodes), episodes, problem.scores(episodes)
         )
         assert episodes[0].ending == "terminated"
-        assert np.ravel(found) == pytest.approx([0, -room, room] if room else [], rel=0.25)
+        assert np.ravel(found) == pytest.approx(limit, rel=0.25)
 
 
 @pytest.mark.parametrize(
