@@ -65,7 +65,6 @@ ALGORITHMS: dict[str, Recipe] = {
     "no-plans": _default(plans=0),
     "no-practice": _default(practice=0.0),
     "no-race": _default(race=False),
-    "no-calm": _default(calm=0.0),
     "no-margin": _default(margin=1.0),
     "no-dither": _default(dither=0.0),
     "no-curriculum": _default(horizons=(1.0,), widening=1.0),

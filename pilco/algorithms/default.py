@@ -51,8 +51,6 @@ class PILCO:
             of it, a search on little data prefers drifting vaguely to any real attempt at the goal.
         margin: How much wider than the true starts are those that the later rounds plan for.
             Moment matching does not see the tails, which is where a good policy fails.
-        calm: The weight of the action's variance, as a share of the range of costs seen. It
-            damps the motions that the cost is blind to, such as a cart rocking under a still tip.
         exploration: The weight of a bonus for uncertain cost.
         dither: If episodes start at the goal, a good policy holds still and teaches nothing. Its
             learning episodes then add uniform noise up to this share of half the action's range.
@@ -69,7 +67,6 @@ class PILCO:
     widening: Positive = 3.0
     doubt: Weight = 0.1
     margin: Positive = 1.5
-    calm: Weight = 0.03
     exploration: float = 0.0
     propagator: Propagator = MomentMatching()
     optimiser: Optimiser = LBFGS()
@@ -139,7 +136,7 @@ class PILCO:
         return dithered(situation, unless_proven(situation, best), self.dither)
 
     def search(self, situation: Situation, cost: Cost) -> Search:
-        settings = self.propagator, self.optimiser, self.exploration, self.calm
+        settings = self.propagator, self.optimiser, self.exploration
         return Search(situation, cost, self.evaluations, *settings)
 
     def propose(

@@ -16,9 +16,8 @@ from pilco.prediction.world import World
 class Objective:
     """The expected cost, summed over the horizon.
 
-    Each step adds `calm` times the variance of the action, in units of half its range, and
-    takes off `exploration` times the standard deviation of the cost. The optimisers see the sum
-    as a multiple of `unit`, so that their tolerances do not depend on the cost's scale.
+    Each step takes off `exploration` times the standard deviation of the cost. The optimisers see
+    the sum as a multiple of `unit`, so that their tolerances do not depend on the cost's scale.
     """
 
     world: World
@@ -26,7 +25,6 @@ class Objective:
     horizon: int
     propagator: Propagator = MomentMatching()
     exploration: float = 0.0
-    calm: float = 0.0
     unit: float = 1.0
 
     def __call__(self, policy: Policy) -> Tensor:
@@ -46,15 +44,7 @@ class Objective:
         costs = self.cost.mean(blurred, actions) if blurred else self.cost.at(rows, actions)
         total = costs.sum() / len(costs)
         if self.exploration:
-            variance = _mixed(costs, self.cost.variance(blurred, actions) if blurred else None)
+            within = self.cost.variance(blurred, actions).mean(0) if blurred else 0
+            variance = costs.var(0, correction=0) + within
             total = total - self.exploration * variance.clamp_min(1e-12).sqrt().sum()
-        if self.calm:
-            variance = _mixed(rows, blurred.variance if blurred else None)[:, -actions:]
-            prices = 4 * self.calm / (frame.high - frame.low) ** 2
-            total = total + variance.sum(0) @ prices.to(rows)
         return total
-
-
-def _mixed(means: Tensor, variances: Tensor | None) -> Tensor:
-    """The variance of an even mixture over the first axis."""
-    return means.var(0, correction=0) + (0 if variances is None else variances.mean(0))

@@ -61,7 +61,6 @@ class Search:
     propagator: Propagator = MomentMatching()
     optimiser: Optimiser = LBFGS()
     exploration: float = 0.0
-    calm: float = 0.0
 
     def run(self, rounds: Sequence[Round], policies: Sequence[Policy]) -> list[Policy]:
         """The policies that finish the last round, best first."""
@@ -73,7 +72,7 @@ class Search:
         """One for each of the round's horizons."""
         world = self.situation.world.varied(round.variance_scale, round.margin)
         cost, unit = round.shaped(self.cost), self.situation.scores.range
-        settings = self.propagator, self.exploration, self.calm * unit, unit
+        settings = self.propagator, self.exploration, unit
         steps = (math.ceil(share * self.situation.problem.horizon) for share in round.horizons)
         return [Objective(world, cost, horizon, *settings) for horizon in steps]
 

@@ -106,8 +106,8 @@ def test_any_environment_takes_keywords_and_seeded_noise():
 
 
 def test_settings_reach_the_algorithm_and_its_model():
-    parts = Job("cartpole", settings={"algorithm.calm": 0, "model.linear": True}).parts()
-    assert (parts["algorithm"].calm, parts["model"].linear) == (0, True)
+    parts = Job("cartpole", settings={"algorithm.dither": 0, "model.linear": True}).parts()
+    assert (parts["algorithm"].dither, parts["model"].linear) == (0, True)
     assert (
         Job("cartpole", settings={"model.linear": "actions"}).parts()["model"].linear == "actions"
     )

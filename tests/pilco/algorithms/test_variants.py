@@ -154,7 +154,7 @@ def test_another_device_takes_the_plain_path(name, propagator, episodes):
         frame_for(situation), torch.eye(3).double(), np.random.default_rng(0)
     )
     objective = Objective(
-        situation.world.on("meta"), TASK.cost, 3, propagator, exploration=1, calm=1
+        situation.world.on("meta"), TASK.cost, 3, propagator, exploration=1
     )
     assert objective(policy).is_meta
 

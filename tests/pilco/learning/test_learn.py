@@ -133,10 +133,11 @@ def test_discrete_actions_are_refused():
         learn(gym.make("CartPole-v1"))
 
 
-def test_a_run_resumes_after_the_package_gains_a_setting(tmp_path):
+def test_a_run_resumes_after_the_package_gains_a_setting_and_loses_one(tmp_path):
     learn(trials=1, out=tmp_path)
     manifest = json.loads((tmp_path / "run.json").read_text())
-    del manifest["settings"]["algorithm"]["calm"]
+    del manifest["settings"]["algorithm"]["margin"]
+    manifest["settings"]["algorithm"]["calm"] = 0.03
     (tmp_path / "run.json").write_text(json.dumps(manifest))
     assert len(learn(out=tmp_path, resume=True).trials) == 2
 

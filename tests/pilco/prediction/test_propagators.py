@@ -77,13 +77,12 @@ def test_the_action_variance_includes_sensor_noise(linear, normal):
     assert predicted.item() == pytest.approx(sampled.var(), rel=0.02)
 
 
-def test_exploration_rewards_uncertain_cost_and_calm_punishes_varied_action(linear):
+def test_exploration_rewards_uncertain_cost(linear):
     world, policy, _ = linear
     plain = Objective(world, pilco.SaturatingCost([0, 0], 1), 10)
     rows = plain.predict(policy)
-    bonus, spread = plain.cost.variance(rows, 1).sqrt().sum(), rows.variance[..., -1].sum() / 1e6
+    bonus = plain.cost.variance(rows, 1).sqrt().sum()
     assert_close(replace(plain, exploration=0.5)(policy), plain(policy) - 0.5 * bonus)
-    assert_close(replace(plain, calm=1e5)(policy), plain(policy) + 1e5 * spread)
 
 
 @pytest.fixture(scope="module")
