@@ -36,7 +36,7 @@ def compare(
         Path | None, Option(help="A folder for the files.", show_default="runs/compare-N")
     ] = None,
 ) -> None:
-    """Compare methods over their seeds, in a table and as curves with bootstrap intervals."""
+    """Compare methods over their seeds, in a table and as curves with 95% intervals."""
     with importing():
         from experiments.cli.terminal import console, print_table, progress
         from experiments.plots.curves import plot_curves

@@ -27,7 +27,7 @@ LOOKS = [
 def plot_curve(ax: Axes, rows: pd.DataFrame, metric: str, name: str, **look: Any) -> None:
     """One method, from the columns seed, experience and the metric. The band is a 95% interval."""
     values = by_seed(rows, metric)
-    curve, seeds = AXES[metric][1] * mean_with_interval(values), values.shape[1]
+    curve, seeds = AXES[metric][1] * mean_with_interval(values, metric), values.shape[1]
     label = _with_seeds(name, seeds)
     (line,) = ax.plot(curve["mean"], label=label, markevery=0.1 if len(curve) > 15 else 1, **look)
     color = line.get_color()

@@ -1,13 +1,12 @@
-"""Means over seeds, with bootstrap intervals."""
+"""Means over seeds, with their intervals."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-RESAMPLES = 2000
-NUMBERS_AT_ONCE = 1_000_000  # in the resamples that are in memory together
+from experiments.results import intervals
+
 MOST_POINTS = 200  # on a curve
 
 
@@ -29,24 +28,16 @@ def by_seed(rows: pd.DataFrame, metric: str, at: Sequence[float] | None = None) 
     return pd.DataFrame(latest, pd.Index(at, name="experience"))
 
 
-def mean_with_interval(values: pd.DataFrame) -> pd.DataFrame:
-    """Each row's mean, and the low and high ends of its 95% percentile bootstrap interval.
+def mean_with_interval(values: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each row's mean, and the low and high ends of its 95% interval.
 
     A row with a gap has neither, since a mean of only the seeds that got there would flatter.
     """
     table = pd.DataFrame({"mean": values.mean(axis=1, skipna=False), "low": np.nan, "high": np.nan})
     whole = table["mean"].notna().to_numpy()
     if values.shape[1] > 1 and whole.any():
-        rows = values.to_numpy()[whole]
-        table.loc[whole, "low"], table.loc[whole, "high"] = stats.bootstrap(
-            [rows],
-            np.mean,
-            n_resamples=RESAMPLES,
-            batch=NUMBERS_AT_ONCE // rows.size + 1,
-            axis=1,
-            method="percentile",
-            rng=np.random.default_rng(0),
-        ).confidence_interval
+        interval = intervals.of_costs if metric == "cost" else intervals.of_rates
+        table.loc[whole, "low"], table.loc[whole, "high"] = interval(values.to_numpy()[whole])
     return table
 
 
@@ -61,7 +52,7 @@ def summarise(table: pd.DataFrame, metric: str, at: Sequence[float] = ()) -> pd.
         values = by_seed(rows, metric, sorted(set(at)) or [last])
         worst = values.agg("min" if metric == "success" else "max", axis=1, skipna=False)
         failed = rows["seed"][rows["failed"]].nunique()
-        part = mean_with_interval(values).assign(worst=worst).reset_index()
+        part = mean_with_interval(values, metric).assign(worst=worst).reset_index()
         counts = {"method": method, "seeds": values.shape[1], "failed": failed}
         parts.append(pd.DataFrame(counts | dict(part)))
     return pd.concat(parts, ignore_index=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 import pilco
 from experiments.plots.curves import plot_curves
@@ -113,16 +114,41 @@ def test_no_result_passes_for_a_later_one(command):
 
 def test_a_seed_counts_with_its_latest_policy_and_never_with_a_later_one():
     rows = pd.DataFrame({"seed": [0, 0, 1, 1], "experience": [1, 4, 2, 3], "cost": [8, 2, 6, 4]})
-    assert mean_with_interval(by_seed(rows, "cost"))["mean"].to_dict() == {2: 7, 3: 6, 4: 3}
-    assert mean_with_interval(by_seed(rows, "cost", [1.5])).isna().all(axis=None)
+    assert mean_with_interval(by_seed(rows, "cost"), "cost")["mean"].to_dict() == {2: 7, 3: 6, 4: 3}
+    assert mean_with_interval(by_seed(rows, "cost", [1.5]), "cost").isna().all(axis=None)
 
 
-def test_intervals_cover_the_true_mean():
-    draws = pd.DataFrame(np.random.default_rng(0).random((200, 30)))
-    table = mean_with_interval(draws)
-    assert 0.9 < ((table["low"] < 0.5) & (table["high"] > 0.5)).mean() < 0.99
-    assert (table["high"] - table["low"]).mean() == pytest.approx(2 * 1.96 / 360**0.5, rel=0.05)
-    assert mean_with_interval(draws[[0]])["low"].isna().all()
+@pytest.mark.parametrize("seeds", [2, 5, 20, 50])
+@pytest.mark.parametrize(
+    ("rates", "shares"),
+    [
+        ([0.99], [1]),
+        ([0.5], [1]),
+        ([0, 1], [0.06, 0.94]),
+        ([0, 0.6, 0.99], [0.1, 0.15, 0.75]),
+        (np.linspace(0, 1, 10), [0.1] * 10),
+    ],
+    ids=["all good", "all alike", "rare failures", "three kinds", "even"],
+)
+def test_intervals_cover_the_true_success_rate(rates, shares, seeds):
+    rng, sweeps, truth = np.random.default_rng(0), 300, np.dot(rates, shares)
+    measured = rng.binomial(100, rng.choice(rates, (sweeps, seeds), p=shares)) / 100
+    table = mean_with_interval(pd.DataFrame(measured), "success")
+    assert ((table["low"] <= truth) & (truth <= table["high"])).mean() >= 0.95
+
+
+@pytest.mark.parametrize(("good", "seeds"), [(2, 2), (0, 5), (17, 20), (50, 50), (1500, 3000)])
+def test_seeds_that_always_or_never_succeed_get_the_exact_binomial_interval(good, seeds):
+    table = mean_with_interval(pd.DataFrame([1.0 * (np.arange(seeds) < good)]), "success")
+    exact = stats.binomtest(good, seeds).proportion_ci()
+    assert table.loc[0, ["low", "high"]].tolist() == pytest.approx(exact, abs=0.01)
+
+
+def test_intervals_cover_the_true_cost_from_three_seeds():
+    costs = pd.DataFrame(np.random.default_rng(0).normal(8, 2, (2000, 3)))
+    table = mean_with_interval(costs, "cost")
+    assert ((table["low"] < 8) & (table["high"] > 8)).mean() == pytest.approx(0.95, abs=0.015)
+    assert mean_with_interval(costs[[0]], "cost")["low"].isna().all()
 
 
 def test_a_csv_file_from_a_spreadsheet_reads_like_a_clean_one(tmp_path):

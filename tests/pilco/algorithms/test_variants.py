@@ -153,9 +153,7 @@ def test_another_device_takes_the_plain_path(name, propagator, episodes):
     policy = pilco.RBFPolicy.fresh(
         frame_for(situation), torch.eye(3).double(), np.random.default_rng(0)
     )
-    objective = Objective(
-        situation.world.on("meta"), TASK.cost, 3, propagator, exploration=1
-    )
+    objective = Objective(situation.world.on("meta"), TASK.cost, 3, propagator, exploration=1)
     assert objective(policy).is_meta
 
 
