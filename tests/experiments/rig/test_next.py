@@ -227,7 +227,7 @@ def test_a_cost_may_weigh_the_action(tmp_path):
         ("sin(theta)", "theta", r"cannot have 'theta', only x, v, omega, sin\(theta\)"),
         ("[search]", '[structure]\nconstants = "y"\n[search]', "structure cannot have 'y'"),
         ("width = 0.25", "width = 0", "cost.1.width should be greater than 0"),
-        ("starts = 1", 'policy = "pid"', "search.policy should be 'rbf' or 'linear', not 'pid'"),
+        ("starts = 1", 'policy = "pid"', "search.policy should be 'rbf', .*, not 'pid'"),
         ("[search]", "[sensor_noise]\nx = 0.01\n[search]", "sensor_noise.v is missing"),
     ],
 )
