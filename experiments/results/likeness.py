@@ -13,21 +13,34 @@ QUANTILES = 1000  # that stand for a Gaussian start
 
 
 def check_alike(runs: Mapping[Path, dict[str, Any]]) -> None:
-    """Refuse the runs, given by their settings, unless each is like the first."""
+    """Refuse the runs, given by their settings, unless they are all alike."""
     described = {folder: _described(folder, settings) for folder, settings in runs.items()}
     first = next(iter(described), Path())
+    recorded: dict[str, tuple[Path, str]] = {}  # for each setting, the first run that has it
+    for folder, (settings, _) in described.items():
+        recorded = {name: (folder, value) for name, value in settings.items()} | recorded
     for folder, (settings, start) in described.items():
-        usual, usual_start = described[first]
-        differences = [
-            f"{name} is {usual.get(name, 'absent'):.60} and {settings.get(name, 'absent'):.60}"
-            for name in usual | settings
-            if usual.get(name) != settings.get(name)
-        ]
-        if difference := next(iter(differences), None) or _start_difference(usual_start, start):
-            raise ValueError(
-                f"{first} and {folder} differ in more than their seed, so have no mean: "
-                + difference
-            )
+        for name, (source, usual) in recorded.items():
+            if settings.get(name) != usual and (name in settings or _matters(name, usual)):
+                found = settings.get(name, "absent")
+                raise _unlike(source, folder, f"{name} is {usual:.60} and {found:.60}")
+        if difference := _start_difference(described[first][1], start):
+            raise _unlike(first, folder, difference)
+
+
+def _matters(name: str, value: str) -> bool:
+    """Whether a run that lacks this setting is of another kind, and not just of another version.
+
+    Versions add and drop the options of an algorithm or a model, and options that are unused.
+    """
+    option = name.startswith(("algorithm.", "model.")) and not name.endswith(".kind")
+    return not option and value != "null"
+
+
+def _unlike(one: Path, other: Path, difference: str) -> ValueError:
+    return ValueError(
+        f"{one} and {other} differ in more than their seed, so have no mean: {difference}"
+    )
 
 
 def _described(folder: Path, settings: dict[str, Any]) -> tuple[dict[str, str], np.ndarray]:

@@ -86,6 +86,27 @@ def test_runs_whose_plants_or_starts_differ_are_not_averaged(
         read_results([tmp_path])
 
 
+def test_runs_of_different_versions_are_averaged_unless_a_setting_differs(saved_run, tmp_path):
+    saved_run(tmp_path / "seed-0", [0.5])
+    text = (tmp_path / "seed-0/run.json").read_text()
+
+    def save(seed, **options):
+        manifest = json.loads(text)
+        manifest["settings"]["algorithm"] |= options
+        manifest["settings"]["problem"]["structure"]["new"] = None
+        (tmp_path / f"seed-{seed}").mkdir(exist_ok=True)
+        (tmp_path / f"seed-{seed}/run.json").write_text(json.dumps(manifest))
+
+    save(1, rounds=3)
+    assert len(read_results([tmp_path])) == 2
+    save(2, rounds=4)
+    with pytest.raises(ValueError, match="seed-1 and .*seed-2 .* algorithm.rounds is 3 and 4"):
+        read_results([tmp_path])
+    save(2, part={"kind": "Other"})
+    with pytest.raises(ValueError, match="algorithm.part.kind is .Other. and absent"):
+        read_results([tmp_path])
+
+
 def test_the_manifest_alone_gives_the_numbers_of_the_run(saved_run, tmp_path):
     for seed in range(2):  # Each estimates its own start, and holds an action for five steps.
         saved_run(tmp_path / f"seed-{seed}", [0.5, 1], "MountainCarContinuous-v0", seed)
