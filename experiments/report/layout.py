@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 
 from experiments.plots.learning import save_learning_curve
 from experiments.plots.pictures import save_pictures
-from experiments.report.pictures import built_in_task, draw_diagnosis, draw_predictions
+from experiments.report.entries import built_in_task
+from experiments.report.findings import model_found, structure_found
+from experiments.report.pictures import draw_diagnosis, draw_predictions
 from experiments.results.reading import trial_rows
 from experiments.style import paper
 from pilco import Run
@@ -22,6 +24,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: white;
        max-width: 56rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h2 { margin-top: 2rem; border-bottom: 1px solid #ddd }
 img { display: block; max-width: 100%; margin: 1rem auto }
+pre.equations { background: #f6f6f6; padding: .7rem 1rem; white-space: pre-wrap }
 .scroll, pre { overflow-x: auto; overflow-wrap: normal }
 table { border-collapse: collapse; margin: auto; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .7rem; text-align: right; border-bottom: 1px solid #eee }
@@ -46,6 +49,8 @@ def page(run: Run, folder: Path, verdict: str) -> str:
         "Learning": _image(curve, "png", "Cost and success against experience") + _trials(run),
         "An episode of the last policy": _image(film, "gif", "An animation of the plant")
         or "<p>There is no animation, which needs a policy and one of the package's plants.</p>",
+        "The structure that was found": structure_found(run),
+        "The model": model_found(run),
         "Predicted and observed": predictions
         and f"<p>{PREDICTIONS}</p>{_image(predictions, 'png', 'Each entry against time')}"
         or "<p>No episode has followed a policy yet.</p>",

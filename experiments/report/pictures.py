@@ -5,41 +5,15 @@ import logging
 import numpy as np
 from matplotlib.figure import Figure
 
-from envs import Plant
-from experiments.job import Job
 from experiments.plots.prediction import band, plot_band, plot_diagnosis
-from experiments.settings import cost_settings
+from experiments.report.entries import labels
 from experiments.style import PALETTE
-from experiments.task import Task
-from experiments.tasks import TASKS
-from pilco import Columns, Run, diagnose
+from pilco import Run, diagnose
 from pilco.runs.settings import classes_by_name, restored
 
 log = logging.getLogger(__name__)
 
 STEPS_AHEAD = 10
-
-
-def built_in_task(run: Run) -> Task | None:
-    """The package's task that the run was made on. A user's task may have the same name."""
-    notes, problem = run.settings["notes"], run.settings["problem"]
-    if notes.get("task") not in TASKS or "file" in notes:
-        return None
-    task = Job(notes["task"], settings=notes.get("settings", {})).task()
-    return task if cost_settings(task) == problem["cost"] else None
-
-
-def entry_names(run: Run) -> list[str]:
-    """Labels for Matplotlib, which would typeset a name between dollar signs."""
-    if columns := run.settings["notes"].get("columns"):
-        return [name.replace("$", r"\$") for name in Columns(**columns).observation]
-    if (task := built_in_task(run)) is None or not isinstance(task.plant, Plant):
-        angles, size = run.settings["problem"]["angles"], run.episodes[0].observations.shape[1]
-        return [f"Entry {i}{' (rad)' * (i in angles)}" for i in range(size)]
-    links = task.plant.links
-    numbers = [f" {k + 1}" for k in range(len(links.masses))] if links.masses[1:] else [""]
-    cart = [] if links.cart_mass is None else ["Position (m)", "Speed (m/s)"]
-    return [*cart, *(f"Spin{k} (rad/s)" for k in numbers), *(f"Angle{k} (rad)" for k in numbers)]
 
 
 def draw_predictions(run: Run) -> Figure | None:
@@ -51,7 +25,7 @@ def draw_predictions(run: Run) -> Figure | None:
     ]
     if not followed:
         return None
-    shown, names = followed[:1] + followed[1:][-1:], entry_names(run)
+    shown, names = followed[:1] + followed[1:][-1:], labels(run)
     figure = Figure(figsize=(8, 0.7 + 1.25 * len(names)))
     axes = figure.subplots(len(names), len(shown), sharex=True, squeeze=False)
     step = run.settings["problem"]["step"]
@@ -86,5 +60,5 @@ def draw_diagnosis(run: Run) -> Figure | None:
     figure = Figure(figsize=(8, 2.7))
     axes = figure.subplots(1, 3)
     plot_diagnosis(axes, diagnosis)
-    figure.legend(axes[0].lines, entry_names(run), loc="outside upper right", ncols=6)
+    figure.legend(axes[0].lines, labels(run), loc="outside upper right", ncols=6)
     return figure

@@ -69,3 +69,15 @@ def test_a_flat_cost_is_drawn_clear_of_the_edge():
     low, high = ax.get_ylim()
     assert low <= 0
     assert high > 41
+
+
+def test_a_report_gives_the_structure_and_the_mechanisms_equations(command):
+    quick = pilco.PILCO(pilco.LinearPolicy, starts=1, evaluations=1, plans=0, practice=0)
+    notes = {"columns": {"time": "t", "state": ["spin", "<b>"], "action": ["torque"]}}
+    TASKS["pendulum"].learn(trials=1, algorithm=quick, evaluate=None, notes=notes, out="run")
+    command("report", "run")
+    page = Path("run/report.html").read_text("utf-8")
+    assert "<li>spin is the velocity of &lt;b&gt;</li>" in page
+    inertia = re.search(r"T = ([\d.]+) &lt;b&gt;′²", page)[1]
+    assert float(inertia) == pytest.approx(1 / 6, rel=0.1)  # half of a rod's, about its end
+    assert "<b>" not in page

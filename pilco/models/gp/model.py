@@ -1,6 +1,6 @@
 """Squared-exponential GPs, whose moments under a Gaussian input are exact."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, Self
 
@@ -126,6 +126,22 @@ class GP:
         """What the last fit found, in a line."""
         return self._summary
 
+    def equations(self, names: Sequence[str] = (), step: float = 1.0) -> str | None:
+        """The fitted mechanism's energies T and V and its forces F, or None if it has none.
+
+        Each joint q obeys d/dt ∂T/∂q′ − ∂T/∂q + ∂V/∂q = F(q), and u is the action.
+
+        Args:
+            names: One for each entry of the observation.
+            step: For how many seconds an action is held. By default, time is counted in steps.
+        """
+        if self._motion is None or self._lagrangian is None:
+            return None
+        size = self.structure.size if self.structure else None
+        if names and len(names) != size:
+            raise ValueError(f"give a name for each of the {size} entries, not {list(names)}")
+        return self._lagrangian.written(names, step)
+
     @property
     def kernels(self) -> list[Hyperparameters]:
         return [fit.kernel for fit in self._regressions.outputs] if self._regressions else []
@@ -145,6 +161,7 @@ class GP:
     def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> None:
         found = self._identify(inputs, changes, structure)
         self._motion: Motion | None = found.motion if found else None
+        self._lagrangian = found.lagrangian if found else None
         self._regressions: Regressions | None = None
         missed = changes - found.motion.mean(inputs) if found else changes
         if found and found.complete:

@@ -11,6 +11,7 @@ from torch import Tensor
 from pilco.coordinates import wrap
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Quadratic
+from pilco.models.mechanics.lagrangian import Lagrangian
 from pilco.models.mechanics.motion import Motion, flow_inputs
 from pilco.stages import Flow
 from pilco.structure import Structure
@@ -28,6 +29,7 @@ class Identified(NamedTuple):
     process: Tensor  # (state,): the size of the rest of what it misses in a step
     complete: bool  # whether noise accounts for all that the motion misses
     description: str
+    lagrangian: Lagrangian | None = None  # of a mechanism, for people to read
 
     def with_noise(self, structure: Structure) -> Structure:
         """With both kinds of noise, unless they are known."""
@@ -46,6 +48,7 @@ class Fitted(NamedTuple):
     prior: Quadratic
     complete: bool
     description: str
+    lagrangian: Lagrangian | None = None
 
 
 def action_columns(width: int, structure: Structure) -> Tensor:
@@ -85,7 +88,7 @@ def identified(
     steps = Steps(points.numpy(), moves.numpy(), np.append(False, follows.numpy()))
 
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        estimate, prior, complete, description = fit(steps)
+        estimate, prior, complete, description, lagrangian = fit(steps)
         parameters, deviations = (
             estimate.parameters,
             estimate.deviations(prior, 1.0 if complete else MISFIT),
@@ -103,5 +106,10 @@ def identified(
         noise[:, list(entries)] = torch.stack([sensor[: len(entries)], process[-len(entries) :]])
         silent = [i for i in range(size) if i not in entries]
         complete = complete and not changes[:, silent].any()
-        return Identified(motion, noise[0], noise[1], complete, description)
+        if lagrangian:
+            sent = action_columns(inputs.shape[1], structure).numpy()
+            actions = [place for column in held for place in np.argwhere(sent == column).tolist()]
+            positions = [coordinates.kept[i] for i in entries]
+            lagrangian = lagrangian.placed(positions, actions, sent.shape[1])
+        return Identified(motion, noise[0], noise[1], complete, description, lagrangian)
     return None

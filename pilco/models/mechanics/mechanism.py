@@ -11,6 +11,7 @@ from torch import Tensor
 from pilco.models.mechanics.encoders import EncodedMachine
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Array, Mask, Quadratic
+from pilco.models.mechanics.lagrangian import Lagrangian
 from pilco.models.mechanics.machine import Machine, paces
 from pilco.models.mechanics.mean import MISFIT, Fitted, Identified, action_columns, identified
 from pilco.models.mechanics.start import convex_start
@@ -102,7 +103,8 @@ def _fitted(machine: Machine) -> Fitted:
         best = _revised(machine, best, MISFIT)
     joints = f"{machine.size} joint{'s' * (machine.size > 1)}"
     description = f"a mechanism with {joints} and {best.on.sum()} terms"
-    return Fitted(best.estimate, best.prior, complete, description)
+    lagrangian = Lagrangian.of(machine, best.on, best.estimate.parameters)
+    return Fitted(best.estimate, best.prior, complete, description, lagrangian)
 
 
 class _Candidate(NamedTuple):
