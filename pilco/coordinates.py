@@ -10,6 +10,7 @@ models read it.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -91,12 +92,25 @@ class Coordinates:
         return torch.cat([states[..., : len(self.kept)], waves], -1)[..., self.sources()]
 
     def encode(self, states: Tensor) -> Tensor:
-        """From states (..., state) to what policies and models read."""
-        memory = states[..., len(self.kept) :]
-        return torch.cat([self.augment(states)[..., self.encoded], memory], -1)
+        """From states (..., state) to what policies and models read. Any further entries, such as
+        actions, stay at the end."""
+        turning, order = _encoding(self, states.shape[-1], states.device)
+        angles = states.index_select(-1, turning)
+        return torch.cat([states, angles.sin(), angles.cos()], -1).index_select(-1, order)
 
     def remembered(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
         """The memory (..., state - kept) after a step that changed the plant's entries so."""
         earlier = states[..., len(self.kept) + len(self.hidden) :]
         shifted = torch.cat([actions, earlier], -1)[..., : earlier.shape[-1]]
         return torch.cat([changes[..., self.moved], shifted], -1)
+
+
+@cache
+def _encoding(coordinates: Coordinates, width: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Where the angles are, and where each encoded entry is in (entries, sines, cosines)."""
+    turning, kept, sources = coordinates.turning, len(coordinates.kept), coordinates.sources()
+    waves = [width + k + half for k in range(len(turning)) for half in (0, len(turning))]
+    places = [*range(kept), *waves]
+    order = [places[sources[i]] for i in coordinates.encoded] + list(range(kept, width))
+    both = torch.tensor(turning + order, device=device)
+    return both[: len(turning)], both[len(turning) :]

@@ -10,7 +10,7 @@ from pilco.circuit.swarm import clip_gradients, resampled
 from pilco.compiled.autograd import roll, walk
 from pilco.compiled.program import Node, Program, compilable
 from pilco.gaussian import Gaussian
-from pilco.stages import Perceptron, Stage
+from pilco.stages import Opaque, Perceptron, Stage
 from pilco.stages.devices import moved
 
 Wires = list[int]
@@ -115,7 +115,11 @@ class Circuit:
         return [(moved(stage, device), reads) for stage, reads in self.nodes]
 
     def _blocks(self, device: torch.device, compiled: bool) -> list[Program | Node]:
+        """Pausing for an opaque stage pays only if the whole horizon is then one program."""
         blocks, wires = list[Program | Node](), len(self.inputs)
+        compiled = compiled and device.type == "cpu"
+        if compiled and all(type(stage) is Opaque or compilable(stage) for stage, _ in self.nodes):
+            return [Program(self.nodes, wires)] if self.nodes else []
         for fused, group in groupby(self._on(device), lambda n: compiled and compilable(n[0])):
             nodes = list(group)
             blocks += [Program(nodes, wires)] if fused else nodes

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pilco.compiled.memory import Matrix, aligned_zeros, filled, padded
+from pilco.compiled.pauses import tape_moments, tape_points, through_moments, through_points
 from pilco.compiled.points import points_backward, points_forward
 from pilco.compiled.program import Program
 from pilco.compiled.rollout import backward, forward
@@ -61,7 +62,8 @@ class _Rollout(torch.autograd.Function):
         covs[:, 0, :carried, :carried] = cov.detach().numpy().reshape(count, carried, carried)
         tapes = aligned_zeros(count * steps * program.tape_size).reshape(count, steps, -1)
         wiring = program.table, program.integers, program.numbers, np.array(watched, np.int64)
-        forward(*wiring, drive.detach().numpy().copy(), means, covs, carried, tapes)
+        given = drive.detach().numpy().copy()
+        through_moments(program, forward, *wiring, given, means, covs, carried, tapes)
         ctx.saved = program, wiring, tapes, covs.shape, mean.shape, drive.shape
         return (
             torch.from_numpy(means[:, 1:, :size].reshape(*batch, steps, size)),
@@ -77,6 +79,8 @@ class _Rollout(torch.autograd.Function):
         d_means[:, 1:, :size] = d_mean.numpy().reshape(count, -1, size)
         d_covs[:, 1:, :size, :size] = d_cov.numpy().reshape(count, -1, size, size)
         d_numbers = aligned_zeros(len(program.numbers))
+        for pause in program.pauses.values():
+            tape_moments(pause, tapes)
         backward(*wiring, d_drive, d_means, d_covs, carried, tapes, d_numbers)
         arrays = [
             d_means[:, 0, :carried].reshape(start_shape),
@@ -112,12 +116,12 @@ class _Points(torch.autograd.Function):
         wires = aligned_zeros(draws.size).reshape(draws.shape)
         wires[0, :carried] = states.detach().numpy()[filled(count)].T
         wires[:, carried : carried + driven] = drive.detach().numpy()[..., None]
-        tapes = np.empty((steps, program.slopes, padded(count)))
+        tapes = np.empty((steps, program.slopes * any(ctx.needs_input_grad), padded(count)))
         wiring = program.table, program.integers, program.numbers, np.array(following, np.int64)
         swarm = (None, 0) if white is None else (_columns(carried, white[:, None])[0], len(white))
         ctx.arrays = *wiring, *swarm, count, wires, draws, tapes
         ctx.saved = program, float(clip or 0), count, carried, driven
-        points_forward(*ctx.arrays)
+        through_points(program, points_forward, *ctx.arrays)
         return torch.from_numpy(wires[..., :count].transpose(2, 0, 1))
 
     @staticmethod
@@ -125,6 +129,8 @@ class _Points(torch.autograd.Function):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         program, clip, count, carried, driven = ctx.saved
         d_wires, d_numbers = _columns(program.wires, d_out), aligned_zeros(program.learned_size)
+        for pause in program.pauses.values():
+            tape_points(pause, *ctx.arrays[-4:])
         points_backward(*ctx.arrays, d_wires, d_numbers, clip)
         d_states, d_drive = d_wires[0, :carried, :count].T, d_wires[:, carried : carried + driven]
         arrays = map(torch.from_numpy, (d_states, d_drive.sum(2)))

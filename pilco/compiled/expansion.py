@@ -19,7 +19,7 @@ from pilco.compiled.matrices import (
 )
 from pilco.compiled.memory import Indices, Matrix, blank, padded, view
 from pilco.compiled.pairs import Bumps, pair_sums
-from pilco.compiled.records import BUMPS, INPUTS, LEARNS, OUTPUTS, SHRINKS, Signal
+from pilco.compiled.records import BUMPS, INPUTS, LEARNS, ORDER, OUTPUTS, SHRINKS, Signal
 
 
 class Output(NamedTuple):
@@ -30,6 +30,7 @@ class Output(NamedTuple):
     weights: Matrix
     variance: float
     shrink: Matrix
+    order: int
 
 
 @helper
@@ -45,6 +46,7 @@ def output_view(numbers: Matrix, row: Indices, a: int) -> Output:
         view(numbers, weights + a * width, 1, width),
         numbers[variances + a],
         view(numbers, shrinks + a * side * side, side, side),
+        row[ORDER],
     )
 
 

@@ -4,22 +4,13 @@ Its numbers are the parameters and the formula's constants, with a column for ea
 for all, and then the deviations. Its integers are a header, the results and the operations.
 """
 
-import math
-
 from pilco.compiled.formula import evaluate, evaluate_backward
 from pilco.compiled.jit import helper, part
 from pilco.compiled.lanes import LANES, load, spread, store, zeros
-from pilco.compiled.matrices import (
-    add,
-    cholesky,
-    cholesky_backward,
-    inner,
-    row_sum,
-    times,
-    transposed,
-)
+from pilco.compiled.matrices import add, cholesky
 from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.records import Signal
+from pilco.compiled.sigma import place, place_backward, pool, pool_backward
 from pilco.stages.flow import NUDGE, RUNGE_KUTTA
 
 SUBSTEPS, VALUES, COLUMNS, DEVIATIONS, OPERATIONS, HEADER = range(6)
@@ -128,14 +119,9 @@ def _place(numbers: Matrix, code: Indices, mean: Matrix, root: Matrix) -> tuple[
     """Inputs and values: the sigma points, the mean, and the mean again for each deviation."""
     inputs, values = len(root), view(numbers, 0, code[VALUES], 1)
     deviations = view(numbers, values.size, code[DEVIATIONS], len(values))
-    points, radius = 2 * inputs + 1 + len(deviations), math.sqrt(inputs)
+    points = 2 * inputs + 1 + len(deviations)
     x, nudged = blank(inputs, points), blank(len(values), points)
-    for i in range(inputs):
-        for p in range(0, points, LANES):
-            store(x, i, p, spread(mean, 0, i))
-        for j in range(i + 1):
-            x[i, j] += radius * root[i, j]
-            x[i, inputs + j] -= radius * root[i, j]
+    place(mean, root, x)
     for k in range(len(values)):
         for p in range(0, points, LANES):
             store(nudged, k, p, spread(values, k, 0))
@@ -150,42 +136,24 @@ def flow_forward(numbers: Matrix, code: Indices, notes: Matrix, signal: Signal) 
     inputs, outputs = len(signal.in_cov), len(signal.cov)
     root, inverse = cholesky(signal.in_cov, signal.in_mean)
     x, values = _place(numbers, code, signal.in_mean, root)
-    y, rise, centre = blank(outputs, x.shape[1]), blank(outputs, inputs), 2 * inputs
+    y, centre = blank(outputs, x.shape[1]), 2 * inputs
     flow(values, code, inputs < 0, x, y, inputs < 0)
-
     gaps = view(notes, 0, outputs, x.shape[1])
     for a in range(outputs):
-        for j in range(inputs):
-            signal.mean[0, a] += (y[a, j] + y[a, inputs + j]) / centre
-            rise[a, j] = (y[a, j] - y[a, inputs + j]) / (2 * math.sqrt(inputs))
-        for p in range(centre):
-            gaps[a, p] = (y[a, p] - signal.mean[0, a]) / math.sqrt(centre)
         for p in range(centre + 1, centre + 1 + code[DEVIATIONS]):
             gaps[a, p] = (y[a, p] - y[a, centre]) / NUDGE
-    add(signal.cov, 1.0, inner(gaps, gaps))
-    add(signal.slopes, 1.0, times(rise, inverse))
+    pool(y, inverse, gaps, signal)
 
 
 @part
 def flow_backward(numbers: Matrix, code: Indices, notes: Matrix, signal: Signal, d: Signal) -> None:
-    inputs, outputs = len(signal.in_cov), len(signal.cov)
+    inputs, outputs, centre = len(signal.in_cov), len(signal.cov), 2 * len(signal.in_cov)
     root, inverse = cholesky(signal.in_cov, signal.in_mean)
     d_x, values = _place(numbers, code, signal.in_mean, root)
-    d_y = times(d.cov, view(notes, 0, outputs, d_x.shape[1]))
-    d_rise, centre, radius = inner(d.slopes, inverse), 2 * inputs, math.sqrt(inputs)
+    d_y, d_rise = pool_backward(inverse, view(notes, 0, outputs, d_x.shape[1]), d)
     for a in range(outputs):
-        for p in range(centre):
-            slope = d_rise[a, p] if p < inputs else -d_rise[a, p - inputs]
-            by_gap = 2 * d_y[a, p] / math.sqrt(centre)
-            d_y[a, p] = by_gap + d.mean[0, a] / centre + slope / (2 * radius)
         for p in range(centre + 1, centre + 1 + code[DEVIATIONS]):
             d_y[a, p] *= 2 / NUDGE
             d_y[a, centre] -= d_y[a, p]
     flow(values, code, inputs < 0, d_x, d_y, inputs >= 0)
-
-    d_root = times(transposed(signal.slopes, inputs), d_rise)
-    for i in range(inputs):
-        d.in_mean[0, i] += row_sum(d_x, i)
-        for j in range(inputs):
-            d_root[i, j] = radius * (d_x[i, j] - d_x[i, inputs + j]) - d_root[i, j]
-    add(d.in_cov, 1.0, cholesky_backward(root, inverse, d_root))
+    place_backward(root, inverse, d_x, d_rise, signal, d)

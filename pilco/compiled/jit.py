@@ -12,7 +12,8 @@ from numba.core import event
 
 log = logging.getLogger(__name__)
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_PLAIN = "autograd", "pauses", "program"  # These only call the kernels.
+_SOURCES = sorted(path for path in Path(__file__).parent.glob("*.py") if path.stem not in _PLAIN)
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 
 # An intrinsic is called without its first argument, which its own annotations cannot say.
@@ -27,7 +28,7 @@ helper = njit(**_INNER)
 part = njit(**_INNER, inline="always")
 
 
-def kernel(function: Callable[..., None]) -> Callable[..., None]:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile an entry point that releases the GIL, and keep it on disk if that is possible.
 
     Numba's cache watches only the function's own file, so the name covers its helpers' too.

@@ -1,7 +1,8 @@
 """Particles run through a circuit along a horizon and back: the twin of `Circuit.simulate`.
 
 Each particle is a column, so the lanes run across them. A step has one row for each wire, and
-a tape on which expansions leave the derivatives of each output by each input.
+a tape, on which expansions and opaque stages leave the derivatives of each output by each input.
+If no gradient is wanted, the tape has no rows.
 """
 
 import math
@@ -16,6 +17,7 @@ from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.perceptron import perceptron
 from pilco.compiled.records import (
     AFFINE,
+    FINISHED,
     FIRST_WIRE,
     FLOW,
     INPUTS,
@@ -23,46 +25,44 @@ from pilco.compiled.records import (
     KIND,
     LEARNS,
     NUMBERS,
+    OPAQUE,
     OUTPUTS,
     PERCEPTRON,
     SINES,
+    SLOPES,
 )
 from pilco.compiled.swarm import clip, resample, resample_backward
 
 
 @part
-def _step_forward(
-    table: Indices, integers: Indices, numbers: Matrix, wires: Matrix, noise: Matrix, tape: Matrix
+def _stage_forward(
+    row: Indices, integers: Indices, numbers: Matrix, wires: Matrix, noise: Matrix, tape: Matrix
 ) -> None:
-    taped, points = 0, wires.shape[1]
-    for stage in range(len(table)):
-        row = table[stage]
-        inputs, outputs, first = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE]
-        reads, own = integers[row[INTEGERS] :], numbers[row[NUMBERS] :]
-        x = rows_of(wires, reads, inputs)
-        if row[KIND] == AFFINE:
-            matrix = view(own, 0, outputs, inputs)
-            vectors, products = view(own, matrix.size, 2, outputs), times(matrix, x)
-            for a in range(outputs):
-                sd = math.sqrt(vectors[1, a])
-                for p in range(0, points, LANES):
-                    mean = load(products, a, p) + spread(vectors, 0, a)
-                    store(wires, first + a, p, mean + sd * load(noise, first + a, p))
-        elif row[KIND] == SINES:
-            waves = view(own, 0, 2, outputs)
-            for a in range(outputs):
-                for p in range(0, points, LANES):
-                    store(wires, first + a, p, sin(waves[0, a] * load(x, a, p) + waves[1, a]))
-        elif row[KIND] == FLOW:
-            flow_at_points(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
-        elif row[KIND] == PERCEPTRON:
-            perceptron(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
-        else:
-            for a in range(outputs):
-                output, size, wire = output_view(own, row, a), reads[inputs + a], first + a
-                value, slopes = wires[wire : wire + 1], tape[taped : taped + inputs]
-                draw_forward(output, size, x, noise[wire : wire + 1], value, slopes)
-                taped += inputs
+    inputs, outputs, first, points = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE], wires.shape[1]
+    reads, own = integers[row[INTEGERS] :], numbers[row[NUMBERS] :]
+    x = rows_of(wires, reads, inputs)
+    if row[KIND] == AFFINE:
+        matrix = view(own, 0, outputs, inputs)
+        vectors, products = view(own, matrix.size, 2, outputs), times(matrix, x)
+        for a in range(outputs):
+            sd = math.sqrt(vectors[1, a])
+            for p in range(0, points, LANES):
+                mean = load(products, a, p) + spread(vectors, 0, a)
+                store(wires, first + a, p, mean + sd * load(noise, first + a, p))
+    elif row[KIND] == SINES:
+        waves = view(own, 0, 2, outputs)
+        for a in range(outputs):
+            for p in range(0, points, LANES):
+                store(wires, first + a, p, sin(waves[0, a] * load(x, a, p) + waves[1, a]))
+    elif row[KIND] == FLOW:
+        flow_at_points(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
+    elif row[KIND] == PERCEPTRON:
+        perceptron(own, reads[inputs:], x, wires[first : first + outputs], first < 0)
+    else:
+        for a in range(outputs):
+            output, size, wire = output_view(own, row, a), reads[inputs + a], first + a
+            value, slopes = wires[wire : wire + 1], tape[row[SLOPES] + a * inputs :][:inputs]
+            draw_forward(output, size, x, noise[wire : wire + 1], value, slopes)
 
 
 @part
@@ -76,7 +76,7 @@ def _step_backward(
     d_wires: Matrix,
     d_numbers: Matrix,
 ) -> None:
-    taped, points = len(tape), wires.shape[1]
+    points = wires.shape[1]
     for stage in range(len(table) - 1, -1, -1):
         row = table[stage]
         inputs, outputs, first = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE]
@@ -105,11 +105,10 @@ def _step_backward(
             d_x = x
             perceptron(own, reads[inputs:], d_x, d_y, first >= 0)
         else:
-            taped -= outputs * inputs
             for a in range(outputs):
                 for k in range(inputs):
                     for p in range(0, points, LANES):
-                        slope = load(tape, taped + a * inputs + k, p)
+                        slope = load(tape, row[SLOPES] + a * inputs + k, p)
                         store(d_x, k, p, load(d_x, k, p) + slope * load(d_y, a, p))
                 if row[LEARNS]:
                     output, d_output = output_view(own, row, a), output_view(d_own, row, a)
@@ -132,15 +131,20 @@ def points_forward(
     wires: Matrix,
     noise: Matrix,
     tapes: Matrix,
-) -> None:
+    paused: int,
+) -> int:
     """Fill the wires (steps, wires, points), of which the start and the drive are given."""
-    for step in range(len(wires)):
-        if step:
+    for place in range(paused + 1, len(wires) * len(table)):
+        step, stage = divmod(place, len(table))
+        if step and not stage:
             states = rows_of(wires[step - 1], following, len(following))
             if white is not None:
                 resample(white, each, count, states)
             add(wires[step, : len(following)], 1.0, states)
-        _step_forward(table, integers, numbers, wires[step], noise[step], tapes[step])
+        if table[stage, KIND] == OPAQUE:
+            return place
+        _stage_forward(table[stage], integers, numbers, wires[step], noise[step], tapes[step])
+    return FINISHED
 
 
 @kernel

@@ -3,17 +3,28 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pilco.compiled.memory import Matrix, aligned_zeros, filled, padded
-from pilco.compiled.records import AFFINE, EXPANSION, FLOW, PERCEPTRON, SINES
-from pilco.stages import Affine, Expansion, Flow, Perceptron, Sines, Stage
+from pilco.compiled.memory import Indices, Matrix, aligned_zeros, filled, padded
+from pilco.compiled.records import AFFINE, EXPANSION, FLOW, MATERN, OPAQUE, PERCEPTRON, SINES
+from pilco.stages import Affine, Expansion, Flow, Matern, Opaque, Perceptron, Sines, Stage
 
 Node = tuple[Stage, Sequence[int]]
+
+
+class Pause(NamedTuple):
+    """An opaque stage, and where it is in the kernels' arrays."""
+
+    stage: Opaque
+    reads: Indices
+    writes: slice
+    slopes: int  # its first row of a tape at points
+    notes: int  # its place on a tape of moments
 
 
 def _tensors(stage: Stage) -> tuple[list[Tensor], list[Tensor]]:
@@ -22,9 +33,10 @@ def _tensors(stage: Stage) -> tuple[list[Tensor], list[Tensor]]:
         return [stage.matrix, stage.offset], [stage.variance]
     if type(stage) is Sines:
         return [], [stage.frequency, stage.phase]
-    if type(stage) is Expansion:
-        shrink = [] if stage.shrink is None else [stage.shrink]
-        return [stage.centres.mT, stage.precisions, stage.weights], [stage.variance, *shrink]
+    if type(stage) is Expansion or type(stage) is Matern:
+        bumps = [stage.centres.mT, stage.precisions, stage.weights]
+        rest = [stage.variance] if stage.shrink is None else [stage.variance, stage.shrink]
+        return ([], bumps + rest) if type(stage) is Matern else (bumps, rest)
     if type(stage) is Perceptron:
         layers = zip(stage.weights, stage.biases, [*stage.masks, None], strict=True)
         parts = [(w, w.T, bias, None if mask is None else mask.T) for w, bias, mask in layers]
@@ -44,27 +56,31 @@ def compilable(stage: Stage) -> bool:
 
 
 class Program:
-    """Consecutive compilable stages, the first of which reads among `wires` wires."""
+    """Consecutive compilable or opaque stages, the first of which reads among `wires` wires."""
 
     def __init__(self, nodes: Sequence[Node], wires: int) -> None:
         self.wires = wires + sum(stage.outputs for stage, _ in nodes)
         self.tape_size, used = (self.wires + 1) * padded(self.wires), 0
-        table, integers, self.slopes = [], list[int](), 0
+        table, integers, self.slopes = list[list[int]](), list[int](), 0
         self.particles: int | None = None  # if a stage has masks or parameters for just so many
+        self.pauses: dict[int, Pause] = {}  # by the row of the table
         learned_size = 0  # of the numbers up to the last stage that learns
         placed: list[tuple[Tensor, int, tuple[int, ...]]] = []
         for stage, reads in nodes:
             inputs, outputs = len(reads), stage.outputs
             free, constants = _tensors(stage)
-            kind, bumps, shrinks = AFFINE if free else SINES, 0, False
-            place = [inputs, outputs, wires, len(integers), used, self.tape_size]
+            kind, bumps, shrinks, order = AFFINE if free else SINES, 0, False, 0
+            place = [inputs, outputs, wires, len(integers), used, self.tape_size, self.slopes]
             integers += reads
             self.tape_size += outputs * padded(inputs)
             if isinstance(stage, Expansion):
                 kind, bumps, shrinks = EXPANSION, stage.weights.shape[1], stage.shrink is not None
                 integers += stage.sizes or [bumps] * outputs
-                self.slopes += outputs * inputs  # rows of tape, at points
-                self.tape_size += math.comb(outputs + 1, 2) * (inputs + 1) * padded(inputs)
+                if isinstance(stage, Matern):
+                    kind, order = MATERN, round(2 * stage.smoothness)
+            elif isinstance(stage, Opaque):
+                kind, where = OPAQUE, (np.array(reads), slice(wires, wires + outputs))
+                self.pauses[len(table)] = Pause(stage, *where, self.slopes, self.tape_size)
             elif isinstance(stage, Perceptron):
                 kind, self.particles = PERCEPTRON, len(stage.masks[0]) if stage.masks else None
                 integers += [len(stage.biases), *map(len, stage.biases)]
@@ -75,9 +91,15 @@ class Program:
                 integers += rates.results.tolist() + operations
                 self.particles = self.particles if columns == 1 else len(stage.parameters)
                 self.tape_size += outputs * padded(2 * inputs + 1 + deviations)
-            _check_shapes(stage, inputs, bumps, [*free, *constants])
+            if kind == EXPANSION:
+                self.tape_size += math.comb(outputs + 1, 2) * (inputs + 1) * padded(inputs)
+            elif kind in (MATERN, OPAQUE):
+                self.tape_size += (inputs + (3 + 2 * inputs) * outputs) * padded(2 * inputs)
+            self.slopes += outputs * inputs * (kind in (EXPANSION, MATERN, OPAQUE))
+            if kind != OPAQUE:
+                _check_shapes(stage, inputs, bumps, [*free, *constants])
             learns = any(tensor.requires_grad for tensor in free)
-            table.append([kind, *place, bumps, shrinks, learns])
+            table.append([kind, *place, bumps, shrinks, order, learns])
             for tensor in (*free, *constants):
                 shape = (*tensor.shape[:-1], padded(tensor.shape[-1]))
                 if tensor.ndim == 3 and tensor is constants[-1]:

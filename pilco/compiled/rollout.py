@@ -5,25 +5,31 @@ then a row with the mean), and goes on with each stage's slopes and its own note
 """
 
 from pilco.compiled.affine import affine_backward, affine_forward
+from pilco.compiled.draws import draw_probes
 from pilco.compiled.expansion import expansion_backward, expansion_forward
 from pilco.compiled.flow import flow_backward, flow_forward
 from pilco.compiled.jit import helper, kernel
 from pilco.compiled.lanes import LANES, load, spread, store
-from pilco.compiled.matrices import inner, rows_of, times
+from pilco.compiled.matrices import cholesky, inner, rows_of, times
 from pilco.compiled.memory import Indices, Matrix, blank, view
 from pilco.compiled.records import (
     AFFINE,
+    EXPANSION,
+    FINISHED,
     FIRST_WIRE,
     FLOW,
     INPUTS,
     INTEGERS,
     KIND,
+    MATERN,
     NUMBERS,
+    OPAQUE,
     OUTPUTS,
     SINES,
     TAPE,
     Signal,
 )
+from pilco.compiled.sigma import place, probes_backward, probes_forward, probes_in
 from pilco.compiled.sines import sines_backward, sines_forward
 
 
@@ -54,47 +60,62 @@ def forward(
     covs: Matrix,
     carried: int,
     tapes: Matrix,
-) -> None:
+    paused: int,
+) -> int:
     """Fill means[:, 1:] and covs[:, 1:] with the watched wires; index 0 holds the start."""
     wires = table[-1, FIRST_WIRE] + table[-1, OUTPUTS]
-    for batch in range(tapes.shape[0]):
-        for step in range(tapes.shape[1]):
+    for now in range(max(paused, 0), tapes.shape[1] * len(table)):
+        step, stage = divmod(now, len(table))
+        row = table[stage]
+        inputs, outputs, first = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE]
+        reads, own = integers[row[INTEGERS] :], numbers[row[NUMBERS] :]
+        pauses = row[KIND] == OPAQUE and now != paused
+        for batch in range(tapes.shape[0]):
             tape = tapes[batch, step]
             joint = view(tape, 0, wires + 1, wires)
-            for i in range(carried):
-                joint[wires, i] = means[batch, step, i]
-                for j in range(carried):
-                    joint[i, j] = covs[batch, step, i, j]
-            for i in range(drive.shape[1]):
-                joint[wires, carried + i] = drive[step, i]
+            if stage == 0:
+                for i in range(carried):
+                    joint[wires, i] = means[batch, step, i]
+                    for j in range(carried):
+                        joint[i, j] = covs[batch, step, i, j]
+                for i in range(drive.shape[1]):
+                    joint[wires, carried + i] = drive[step, i]
 
-            for stage in range(len(table)):
-                row = table[stage]
-                inputs, outputs, first = row[INPUTS], row[OUTPUTS], row[FIRST_WIRE]
-                reads, own = integers[row[INTEGERS] :], numbers[row[NUMBERS] :]
-                signal = _read(joint, row, reads, view(tape, row[TAPE], outputs, inputs))
-                notes = tape[row[TAPE] + signal.slopes.size :]
-                if row[KIND] == AFFINE:
-                    affine_forward(own, signal)
-                elif row[KIND] == SINES:
-                    sines_forward(own, signal)
-                elif row[KIND] == FLOW:
-                    flow_forward(own, reads[inputs:], notes, signal)
-                else:
-                    expansion_forward(own, row, reads[inputs:], notes, signal)
+            signal = _read(joint, row, reads, view(tape, row[TAPE], outputs, inputs))
+            notes = tape[row[TAPE] + signal.slopes.size :]
+            if row[KIND] == AFFINE:
+                affine_forward(own, signal)
+            elif row[KIND] == SINES:
+                sines_forward(own, signal)
+            elif row[KIND] == FLOW:
+                flow_forward(own, reads[inputs:], notes, signal)
+            elif row[KIND] == EXPANSION:
+                expansion_forward(own, row, reads[inputs:], notes, signal)
+            else:
+                probes = probes_in(notes, signal)
+                place(signal.in_mean, cholesky(signal.in_cov, signal.in_mean)[0], probes.x)
+                if pauses:
+                    continue
+                if row[KIND] == MATERN:
+                    draw_probes(own, row, reads[inputs:], probes)
+                probes_forward(probes, signal)
 
-                cross = times(signal.slopes, rows_of(joint, reads, inputs))
-                for a in range(outputs):
-                    joint[wires, first + a] = signal.mean[0, a]
-                    for j in range(first):
-                        joint[first + a, j] = joint[j, first + a] = cross[a, j]
-                    for b in range(a + 1):
-                        joint[first + a, first + b] = joint[first + b, first + a] = signal.cov[a, b]
+            cross = times(signal.slopes, rows_of(joint, reads, inputs))
+            for a in range(outputs):
+                joint[wires, first + a] = signal.mean[0, a]
+                for j in range(first):
+                    joint[first + a, j] = joint[j, first + a] = cross[a, j]
+                for b in range(a + 1):
+                    joint[first + a, first + b] = joint[first + b, first + a] = signal.cov[a, b]
 
-            for i in range(len(watched)):
-                means[batch, step + 1, i] = joint[wires, watched[i]]
-                for j in range(len(watched)):
-                    covs[batch, step + 1, i, j] = joint[watched[i], watched[j]]
+            if stage == len(table) - 1:
+                for i in range(len(watched)):
+                    means[batch, step + 1, i] = joint[wires, watched[i]]
+                    for j in range(len(watched)):
+                        covs[batch, step + 1, i, j] = joint[watched[i], watched[j]]
+        if pauses:
+            return now
+    return FINISHED
 
 
 @kernel
@@ -148,8 +169,10 @@ def backward(
                     sines_backward(own, signal, d)
                 elif row[KIND] == FLOW:
                     flow_backward(own, reads[inputs:], notes, signal, d)
-                else:
+                elif row[KIND] == EXPANSION:
                     expansion_backward(own, d_own, row, reads[inputs:], notes, signal, d)
+                else:
+                    probes_backward(probes_in(notes, signal), signal, d)
                 for i in range(inputs):
                     d_joint[wires, reads[i]] += d.in_mean[0, i]
                     for j in range(inputs):

@@ -6,7 +6,10 @@ from pilco.models.mechanics import Mechanism
 from pilco.models.networks import DropoutNetwork, Ensemble
 
 # The predictors that a planner can save, by the name of their class.
-SAVED_PREDICTORS = {kind.__name__: kind for kind in [Posterior, Corrected]}
+SAVED_PREDICTORS: dict[str, type[Posterior | Corrected]] = {
+    "Posterior": Posterior,
+    "Corrected": Corrected,
+}
 
 __all__ = [
     "GP",

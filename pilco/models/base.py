@@ -32,6 +32,9 @@ class Model(Predictor, Protocol):
         A parameter named `structure` receives the plant's `Structure`, and one named `episodes`
         the episodes behind the transitions. A model that can judge the symmetry and the noise by
         itself has an attribute `structure`, in which its fit leaves them filled in.
+
+        A model that takes no `structure`, or has `fixed_width = True`, may rely on the usual width
+        of its inputs, so no delay is inferred for it.
         """
 
 

@@ -34,7 +34,7 @@ def fit(model: Model, episodes: Sequence[Episode], known: Structure, seed: int =
     structure = inferred(known, episodes)
     if known.delay is None and structure.hidden:
         structure = _with_fitted_delay(structure, episodes)
-    elif known.delay is None and not reads:  # It may rely on the usual width of its inputs.
+    elif known.delay is None and getattr(model, "fixed_width", not reads):
         structure = replace(structure, delay=0)
     data = transitions(episodes, structure.coordinates, structure.delay or 0)
     if reads and not judges and structure.symmetric is None:

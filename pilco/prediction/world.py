@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from pilco.circuit import Circuit, Wires
 from pilco.coordinates import Coordinates, wrap
 from pilco.gaussian import Gaussian, as_tensor
 from pilco.models.base import ClosedForm, Predictor
-from pilco.stages import Affine, SigmaPoints, Sines, Stage
+from pilco.stages import Affine, Opaque, SigmaPoints, Sines, Stage
 from pilco.structure import Structure
 from pilco.utils.members import shortcut
 
@@ -49,6 +49,9 @@ class World:
     model: Predictor
     starts: Gaussian  # an even mixture of states, with means (components, state)
     variance_scale: float = 1.0  # the share of the model's variance that counts
+    # (kept,): a larger change is cut to this, so that a model that blows up cannot overflow.
+    fence: Tensor | None = None
+    each_own: bool = False  # whether each row of the model's inputs has a function of its own
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -69,9 +72,9 @@ class World:
         choice among functions."""
         if shortcut(self.model, "draw", of="predict") is None:
             return self
-        if (tempered := shortcut(self.model, "tempered", of="predict")) is None:
-            return replace(self, model=self.model.draw(count, generator))  # type: ignore[attr-defined]
-        return replace(self, model=tempered(self.variance_scale).draw(count, generator))
+        tempered = shortcut(self.model, "tempered", of="predict")
+        model: Any = self.model if tempered is None else tempered(self.variance_scale)
+        return replace(self, model=model.draw(count, generator), each_own=True)
 
     def step(self, control: Control, approximation: Pointwise | None) -> tuple[Circuit, Wires]:
         """One step. The wires are the next state, then a row of a trajectory.
@@ -98,7 +101,8 @@ class World:
         elif self._closed_form is not None:
             change = self._closed_form.wire(circuit, inputs, coordinates.turning)
         else:
-            change = circuit.add(SigmaPoints(self._predict, kept), inputs)
+            kind = SigmaPoints if self.each_own else Opaque
+            change = circuit.add(kind(self._predict, kept), inputs)
         if self._disturbance is not None:
             change = circuit.add(self._disturbance, change)
         following = circuit.add(self._sum, plant + change)
@@ -107,8 +111,7 @@ class World:
 
     def change(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and variance (n, kept) of the change at points (n, state + action)."""
-        states, actions = points.tensor_split([self.starts.size], -1)
-        return self._predict(torch.cat([self.coordinates.encode(states), actions], -1))
+        return self._predict(self.coordinates.encode(points))
 
     def advanced(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
         """The states (n, state) that follow on these, given the actions and the plant's changes."""
@@ -125,7 +128,7 @@ class World:
     @property
     def matching(self) -> Pointwise | None:
         """The approximation that moment matching needs for this model."""
-        return SigmaPoints if self._closed_form is None else None
+        return Opaque if self._closed_form is None else None
 
     def _augment(self, circuit: Circuit, *states: Wires) -> list[Wires]:
         """The augmented observation of each state, from one stage so that their joint is exact."""
@@ -138,7 +141,15 @@ class World:
 
     def _predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, variance = self.model.predict(inputs)
+        if self.fence is not None:
+            low, high, most = (each.to(mean.device) for each in self._fenced)
+            mean, variance = mean.clamp(low, high), variance.clamp(max=most)
         return mean, self.variance_scale * variance
+
+    @cached_property
+    def _fenced(self) -> tuple[Tensor, Tensor, Tensor]:
+        assert self.fence is not None
+        return -self.fence, self.fence, self.fence**2
 
     @cached_property
     def _closed_form(self) -> ClosedForm | None:

@@ -27,6 +27,7 @@ from pilco.search.objective import Objective
 from pilco.search.problem import Problem
 
 SAVED_SAMPLES = 64
+FENCE = 1e3  # times the largest change in the data: see `World`
 AT_A_LIMIT = 5.0  # the price of a step there, as a multiple of all that a step has to gain
 
 
@@ -66,7 +67,9 @@ class Situation:
         if structure.limits is None:
             found = inferred_limits(structure, episodes, problem.scores(episodes))
             structure = replace(structure, limits=found)
-        return cls(problem.within(episodes), episodes, data, World(structure, model, starts))
+        fence = FENCE * data.changes.abs().amax(0)
+        world = World(structure, model, starts, fence=fence.where(fence > 0, torch.inf))
+        return cls(problem.within(episodes), episodes, data, world)
 
     @cached_property
     def cost(self) -> Cost:

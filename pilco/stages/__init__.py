@@ -5,8 +5,9 @@ from pilco.stages.base import Moments, Stage
 from pilco.stages.expansion import Expansion
 from pilco.stages.flow import Flow
 from pilco.stages.formula import Formula
+from pilco.stages.matern import Matern
 from pilco.stages.perceptron import Perceptron
-from pilco.stages.pointwise import Linearised, SigmaPoints
+from pilco.stages.pointwise import Linearised, Opaque, SigmaPoints
 from pilco.stages.sines import Sines
 
 __all__ = [
@@ -15,7 +16,9 @@ __all__ = [
     "Flow",
     "Formula",
     "Linearised",
+    "Matern",
     "Moments",
+    "Opaque",
     "Perceptron",
     "SigmaPoints",
     "Sines",

@@ -1,6 +1,7 @@
 """Sums of squared-exponential bumps: every GP posterior here, and the RBF policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -9,15 +10,19 @@ from pilco.gaussian import Gaussian
 from pilco.stages.base import Moments
 
 
-def bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
-    """exp(-½ Σ precision (point - centre)²) for each pair: (..., points, centres).
+def log_bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
+    """-½ Σ precision (point - centre)² for each pair: (..., points, centres).
 
     The shapes are (..., points, inputs), (..., centres, inputs) and (..., inputs).
     """
     origin, scale = centres[..., :1, :].detach(), precisions[..., None, :].sqrt()
     left, right = (points - origin) * scale, (centres - origin) * scale
     norms = left.square().sum(-1)[..., :, None] + right.square().sum(-1)[..., None, :]
-    return torch.exp(left @ right.mT - 0.5 * norms)
+    return left @ right.mT - 0.5 * norms
+
+
+def bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
+    return log_bumps(points, centres, precisions).exp()
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,16 @@ class Expansion:
         shape = (*points.shape[:-1], self.outputs)
         return mean.reshape(shape), variance.reshape(shape)
 
+    def tempered(self, share: float) -> Self:
+        """With that share of the variance."""
+        shrink = None if self.shrink is None else share * self.shrink
+        return replace(self, variance=share * self.variance, shrink=shrink)
+
+    def _bumps(self, points: Tensor) -> Tensor:
+        return bumps(points, self.centres, self.precisions)
+
     def _predict(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        k = bumps(points, self.centres, self.precisions)
+        k = self._bumps(points)
         mean = (k @ self.weights[:, :, None])[:, :, 0].T
         variance = self.variance.expand_as(mean)
         if self.shrink is not None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -44,6 +45,22 @@ class SigmaPoints:
         means, variances = self.predict(x.mean + radius * (root @ axes(x).T).movedim(-1, 0))
         rise = (means[: x.size] - means[x.size :]).movedim(0, -2) / (2 * radius)
         return means, variances, torch.linalg.solve_triangular(root.mT, rise, upper=True)
+
+
+class Opaque(SigmaPoints):
+    """The function has nothing to learn, takes any number of rows, and treats each row alone.
+
+    The kernels can then pause for it, and so run all the rest of a rollout.
+    """
+
+    def tempered(self, share: float) -> Self:
+        """With that share of the variance."""
+
+        def function(points: Tensor) -> tuple[Tensor, Tensor]:
+            mean, variance = self.function(points)
+            return mean, share * variance
+
+        return type(self)(function, self.outputs)
 
 
 class Linearised(SigmaPoints):

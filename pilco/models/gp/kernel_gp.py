@@ -1,51 +1,43 @@
-"""An exact GP with any GPyTorch kernel. It has no closed-form moments, so it is given points."""
+"""A GP with any GPyTorch kernel."""
 
-from copy import deepcopy
-from dataclasses import dataclass, field
-from threading import Lock
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
-import torch
 from gpytorch.kernels import Kernel
 from torch import Tensor
 
-from pilco.data import spread
-from pilco.gaussian import Numbers, as_tensor
-from pilco.models.gp.marginal import Regression
+from pilco.models.gp.covariance import Covariance, ExactPosterior
+from pilco.models.gp.model import GP
+from pilco.models.gp.posterior import Hyperparameters, Posterior
+from pilco.models.gp.regressions import Regressor
+from pilco.structure import Structure
 
-# While GPyTorch evaluates a kernel, it changes that kernel and a setting of the whole process.
-_EVALUATING = Lock()
 
+@dataclass(eq=False, init=False)
+class KernelGP(GP):
+    """Each output fits a scaled copy of the kernel, which reads standardised inputs.
 
-@dataclass(eq=False)
-class KernelGP:
-    """Each output fits a scaled copy of the kernel, which reads standardised inputs."""
+    A plain `MaternKernel` or `RBFKernel` runs compiled. Any other is evaluated by GPyTorch, on all
+    the data. The keywords are those of `GP`.
+    """
 
-    kernel: Kernel
+    fixed_width: ClassVar = True  # A kernel may have a lengthscale for each of the usual inputs.
 
-    _scales: tuple[Tensor, Tensor, Tensor] = field(init=False, repr=False)
-    _outputs: list[tuple[Regression, Tensor, Tensor]] = field(init=False, repr=False)
+    kernel: Kernel = None
 
-    def fit(self, inputs: Numbers, changes: Numbers) -> Self:
-        inputs, changes = as_tensor(inputs), as_tensor(changes)
-        origin, scale, units = self._scales = inputs.mean(0), spread(inputs), spread(changes)
-        x, self._outputs = (inputs - origin) / scale, []
-        for y in (changes / units).T:
-            gp = Regression(x, y, kernel=deepcopy(self.kernel))
-            gp.fit()
-            root = torch.linalg.cholesky(gp.marginal().covariance_matrix)
-            whitener = torch.linalg.solve_triangular(root, torch.eye(len(x)).to(x), upper=False)
-            self._outputs.append((gp, whitener.T, whitener @ y))
-        return self
+    def __init__(self, kernel: Kernel, *, kinematics: bool = True, symmetry: bool = True) -> None:
+        if not isinstance(kernel, Kernel):
+            raise ValueError(f"KernelGP needs a kernel such as MaternKernel(), not {kernel!r:.80}")
+        self.kernel = kernel
+        super().__init__(kinematics=kinematics, symmetry=symmetry, relative=False)
 
-    def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        origin, scale, units = self._scales
-        x, means, variances = (inputs.cpu() - origin) / scale, [], []
-        for gp, whitener, white_targets in self._outputs:
-            with _EVALUATING:
-                cross, prior = gp.smooth(x, gp.inputs).to_dense(), gp.smooth(x, diag=True)
-            white = cross @ whitener
-            means.append(white @ white_targets)
-            variances.append((prior - white.square().sum(1)).clamp_min(0))
-        mean, variance = torch.stack(means, 1) * units, torch.stack(variances, 1) * units**2
-        return mean.to(inputs), variance.to(inputs)
+    def _regressor_for(self, inputs: Tensor, structure: Structure | None) -> Regressor:
+        return replace(super()._regressor_for(inputs, structure), kernel=self.kernel)
+
+    def _independent(
+        self, kernels: Sequence[Hyperparameters | Covariance], inputs: Tensor, targets: list[Tensor]
+    ) -> Posterior:
+        if others := [each for each in kernels if isinstance(each, Covariance)]:
+            return ExactPosterior.under(others, inputs, targets)
+        return super()._independent(kernels, inputs, targets)

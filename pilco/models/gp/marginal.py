@@ -108,7 +108,7 @@ class Regression(torch.nn.Module):
             ratio = (log_signal - log_noise) / math.log(MAX_SIGNAL_TO_NOISE)
             penalty = penalty + lengths.pow(CURB_POWER).sum() + ratio.pow(CURB_POWER)
         elif self.priors:
-            gaps = self.smooth.base_kernel.raw_lengthscale - LOG_LENGTHSCALE
+            gaps = self._log_lengthscales() - LOG_LENGTHSCALE
             levels = (log_signal - LOG_SIGNAL).square() + (log_noise - self.log_noise).square()
             penalty = penalty + 0.5 * (gaps.square().sum() + levels)
         for _, module, prior, value, _ in self.smooth.named_priors():
@@ -116,6 +116,13 @@ class Regression(torch.nn.Module):
         # By default GPyTorch turns to a stochastic solver above 800 points.
         with gpytorch.settings.max_cholesky_size(len(self.targets) + 1):
             return penalty - self.marginal().log_prob(self.targets)
+
+    def _log_lengthscales(self) -> Tensor:
+        """Those that take the default prior: the kernel's own, unless it brings any prior."""
+        kernel = self.smooth.base_kernel
+        if not kernel.has_lengthscale or any(kernel.named_priors()):
+            return self.targets[:0]
+        return kernel.lengthscale.log()
 
     def fit(self) -> float:
         """Move to the most probable hyperparameters, and return their log probability.

@@ -1,8 +1,8 @@
 """Squared-exponential GPs, whose moments under a Gaussian input are exact."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from pilco.circuit import Circuit, Wires
 from pilco.gaussian import Numbers, as_tensor
 from pilco.models.gp.corrected import Corrected
+from pilco.models.gp.covariance import Covariance
 from pilco.models.gp.holdout import folds, log_score
 from pilco.models.gp.marginal import Priors
 from pilco.models.gp.posterior import (
@@ -143,7 +144,7 @@ class GP:
         return self._lagrangian.written(names, step)
 
     @property
-    def kernels(self) -> list[Hyperparameters]:
+    def kernels(self) -> list[Hyperparameters | Covariance]:
         return [fit.kernel for fit in self._regressions.outputs] if self._regressions else []
 
     def _regressor_for(self, inputs: Tensor, structure: Structure | None) -> Regressor:
@@ -224,14 +225,19 @@ class GP:
         if gps.mirror is not None:
             inputs = torch.cat([inputs, gps.mirror * inputs])
             targets = torch.cat([targets, -targets], 1)
-        outputs = [
-            self._output(fit.kernel, inputs, y - inputs @ fit.slopes - fit.offset)
-            for fit, y in zip(gps.outputs, targets, strict=True)
-        ]
+        pairs = zip(gps.outputs, targets, strict=True)
+        rest = [y - inputs @ fit.slopes - fit.offset for fit, y in pairs]
+        independent = self._independent([fit.kernel for fit in gps.outputs], inputs, rest)
         slopes = gps.known + gps.mix @ torch.stack([fit.slopes for fit in gps.outputs])
         offset = gps.mix @ torch.stack([fit.offset for fit in gps.outputs])
         trend = Affine(torch.cat([gps.mix, slopes], 1), offset, 0 * offset)
-        return Posterior(Posterior.of(outputs).expansion, trend, self._regressor.relative)
+        return replace(independent, trend=trend, relative=self._regressor.relative)
+
+    def _independent(
+        self, kernels: Sequence[Any], inputs: Tensor, targets: list[Tensor]
+    ) -> Posterior:
+        pairs = zip(kernels, targets, strict=True)
+        return Posterior.of([self._output(kernel, inputs, y) for kernel, y in pairs])
 
     def _output(self, kernel: Hyperparameters, inputs: Tensor, targets: Tensor) -> Conditioned:
         if not isinstance(self.inducing, int):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,21 +15,25 @@ from torch.nn.functional import pad
 
 from pilco.circuit import Circuit, Wires
 from pilco.models.gp.relative import RelativeAngles
-from pilco.stages import Affine, Expansion
+from pilco.stages import Affine, Expansion, Matern, Opaque
 from pilco.stages.devices import moved
-from pilco.stages.expansion import bumps
+from pilco.stages.expansion import log_bumps
+from pilco.stages.matern import matern
 from pilco.utils.packing import Groups, Packed, tensors_of
 
 
 class Hyperparameters(NamedTuple):
-    """One output's squared-exponential kernel and noise, in the units of the data."""
+    """One output's kernel and noise, in the units of the data."""
 
     lengthscales: Tensor  # (inputs,)
     signal_sd: float
     noise_sd: float
+    smoothness: float | None = None  # of a Matérn kernel; without it, it is squared-exponential
 
     def gram(self, left: Tensor, right: Tensor) -> Tensor:
-        return self.signal_sd**2 * bumps(left, right, self.lengthscales**-2)
+        logs = log_bumps(left, right, self.lengthscales**-2)
+        bumps = matern(-2 * logs, self.smoothness) if self.smoothness else logs.exp()
+        return self.signal_sd**2 * bumps
 
 
 class Conditioned(NamedTuple):
@@ -91,18 +96,23 @@ def informative(kernel: Hyperparameters, inputs: Tensor, tolerance: float, most:
         pivot = int(residual.argmax())
         if k and residual[pivot] <= allowed * k:
             break
-        column = np.exp(-0.5 * np.square(scaled - scaled[:, pivot, None]).sum(0))
+        squared, order = np.square(scaled - scaled[:, pivot, None]).sum(0), kernel.smoothness
+        column = matern(torch.from_numpy(squared), order).numpy() if order else np.exp(-squared / 2)
         factor[k] = (column - factor[:k, pivot] @ factor[:k]) / math.sqrt(residual[pivot])
         residual -= np.square(factor[k])
         chosen.append(pivot)
     return inputs[chosen]
 
 
+def _kind(smoothness: float | None) -> Callable[..., Expansion]:
+    return partial(Matern, smoothness=smoothness) if smoothness else Expansion
+
+
 @dataclass(frozen=True)
 class Posterior:
     """Independent GPs, then a linear map of their values and the inputs if there is a `trend`."""
 
-    expansion: Expansion
+    expansion: Expansion | Opaque
     trend: Affine | None = None
     relative: RelativeAngles = RelativeAngles()
 
@@ -120,7 +130,8 @@ class Posterior:
                 pad(0.5 * (shrink + shrink.T), (0, extra, 0, extra)),
             ))  # fmt: skip
         centres, precisions, weights, variance, shrink = map(torch.stack, zip(*parts, strict=True))
-        return cls(Expansion(centres, precisions, weights, variance, shrink, sizes))
+        kind = _kind(outputs[0].kernel.smoothness)
+        return cls(kind(centres, precisions, weights, variance, shrink, sizes))
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         inputs = self.relative.extend(inputs)
@@ -137,19 +148,19 @@ class Posterior:
         return values if self.trend is None else circuit.add(self.trend, values + inputs)
 
     def tempered(self, share: float) -> Posterior:
-        old = self.expansion
-        shrink = None if old.shrink is None else share * old.shrink
-        return replace(self, expansion=replace(old, variance=share * old.variance, shrink=shrink))
+        return replace(self, expansion=self.expansion.tempered(share))
 
     def pack(self) -> Packed:
         assert self.trend is not None
+        assert isinstance(self.expansion, Expansion)
         groups = {"expansion": tensors_of(self.expansion), "trend": tensors_of(self.trend)}
-        return Packed({"sizes": self.expansion.sizes, "relative": self.relative.columns}, groups)
+        plain = {"sizes": self.expansion.sizes, "relative": self.relative.columns}
+        return Packed(plain | {"smoothness": getattr(self.expansion, "smoothness", None)}, groups)
 
     @classmethod
     def unpack(cls, plain: dict[str, Any], groups: Groups) -> Posterior:
         return cls(
-            Expansion(**groups["expansion"], sizes=tuple(plain["sizes"])),
+            _kind(plain.get("smoothness"))(**groups["expansion"], sizes=tuple(plain["sizes"])),
             Affine(**groups["trend"]),
             RelativeAngles(tuple(map(tuple, plain["relative"]))),
         )

@@ -1,13 +1,16 @@
 """The hyperparameters of a GP for each entry of the state's change."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
+from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
 from torch import Tensor
 
 from pilco.data import spread
+from pilco.models.gp.covariance import Covariance
 from pilco.models.gp.kinematics import kinematics
 from pilco.models.gp.marginal import LOG_NOISE, MAX_SIGNAL_TO_NOISE, Priors, Regression
 from pilco.models.gp.posterior import Hyperparameters
@@ -20,7 +23,7 @@ from pilco.structure import Structure
 class Output(NamedTuple):
     """One output's hyperparameters and linear mean, in the units of the data."""
 
-    kernel: Hyperparameters
+    kernel: Hyperparameters | Covariance
     slopes: Tensor
     offset: Tensor
     evidence: float
@@ -60,6 +63,7 @@ class Regressor:
     symmetry: bool
     priors: Priors
     subset: int
+    kernel: Kernel | None = None  # in the place of the squared exponential
 
     def fit(
         self, inputs: Tensor, changes: Tensor, structure: Structure | None, mean: Identified | None
@@ -102,12 +106,17 @@ class Regressor:
         x, y = (rows[: self.subset, :-1] - origin) / scale, rows[: self.subset, -1] / unit
 
         log_noise = max(math.log(sensor / unit), LOG_NOISE) if sensor else LOG_NOISE
-        gp = Regression(x, y, mirror, self.linear, self.priors, log_noise=log_noise)
+        gp = Regression(x, y, mirror, self.linear, self.priors, deepcopy(self.kernel), log_noise)
         evidence = gp.fit()
         signal, noise = (
             unit * float(v) ** 0.5 for v in (gp.smooth.outputscale, gp.likelihood.noise)
         )
         noise = max(noise, signal / MAX_SIGNAL_TO_NOISE)
         slopes = unit * gp.slopes() / scale
-        kernel = Hyperparameters(gp.smooth.base_kernel.lengthscale[0] * scale, signal, noise)
-        return Output(kernel, slopes, -slopes @ origin, evidence)
+        base = gp.smooth.base_kernel
+        if type(base) in (RBFKernel, MaternKernel) and base.active_dims is None:
+            smoothness = getattr(base, "nu", None)
+            kernel = Hyperparameters(base.lengthscale[0] * scale, signal, noise, smoothness)
+            return Output(kernel, slopes, -slopes @ origin, evidence)
+        other = Covariance(gp.smooth, origin, scale, unit, noise)
+        return Output(other, slopes, -slopes @ origin, evidence)

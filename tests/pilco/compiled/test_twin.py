@@ -11,10 +11,10 @@ from torch.testing import assert_close
 from pilco import Gaussian
 from pilco.circuit import Circuit
 from pilco.compiled.lanes import LANES, exp, load, store
-from pilco.stages import Affine, Expansion, Perceptron, SigmaPoints, Sines
+from pilco.stages import Affine, Expansion, Matern, Opaque, Perceptron, SigmaPoints, Sines
 
 
-def random_rollout(seed, foreign=False, at_points=False):
+def random_rollout(seed, kind="plain", at_points=False):
     """Leaf tensors, and a rollout of them through every kind of stage at random sizes."""
     rng = np.random.default_rng(seed)
     state, actions, bumps, points = (int(rng.integers(1, top)) for top in (8, 4, 20, 30))
@@ -42,7 +42,12 @@ def random_rollout(seed, foreign=False, at_points=False):
         waves = circuit.add(sines, [0, 0, state - 1])
         policy = Expansion(centres, logs.exp(), weights, torch.full((actions,), 0.1).double())
         action = circuit.add(policy, [state, *waves])
-        model = SigmaPoints(gp.predict, state) if foreign else gp
+        model = {
+            "plain": gp,
+            "foreign": SigmaPoints(gp.predict, state),
+            "opaque": Opaque(gp.predict, state),
+            "matern": Matern(**vars(gp), smoothness=0.5 + seed % 3),
+        }[kind]
         change = circuit.add(model, circuit.inputs + waves + action)
         total = Affine(matrix, offset, 0.01 * gp.variance)
         following = circuit.add(total, circuit.inputs[:state] + change)
@@ -61,12 +66,15 @@ def random_rollout(seed, foreign=False, at_points=False):
     return [leaf.requires_grad_() for leaf in leaves], rollout
 
 
-@pytest.mark.parametrize(("seed", "foreign"), [*((s, False) for s in range(12)), (0, True)])
+KINDS = {"plain": 12, "foreign": 1, "opaque": 4, "matern": 6}
+
+
+@pytest.mark.parametrize(("seed", "kind"), [(s, k) for k, n in KINDS.items() for s in range(n)])
 @pytest.mark.parametrize("at_points", [False, True])
-def test_values_and_gradients_equal_the_plain_formulas(seed, foreign, at_points, normal):
-    leaves, rollout = random_rollout(seed, foreign, at_points)
+def test_values_and_gradients_equal_the_plain_formulas(seed, kind, at_points, normal):
+    leaves, rollout = random_rollout(seed, kind, at_points)
     fast, plain = rollout(*leaves), rollout(*leaves, compiled=False)
-    tolerances = {"rtol": 1e-5, "atol": 1e-5} if foreign else {"rtol": 1e-9, "atol": 1e-10}
+    tolerances = {"rtol": 1e-9, "atol": 1e-10} if kind == "plain" else {"rtol": 1e-5, "atol": 1e-5}
     assert_close(fast, plain, **tolerances)
     weights = [normal(*each.shape) for each in fast]
     gradients = [

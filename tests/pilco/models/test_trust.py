@@ -11,7 +11,7 @@ from gpytorch.kernels import RBFKernel
 import pilco
 from experiments.tasks import TASKS
 from pilco.coordinates import Coordinates, wrap
-from pilco.data import transitions
+from pilco.data import spread, transitions
 from pilco.learning.episodes import Recording
 from pilco.models.inference import inferred
 
@@ -47,10 +47,10 @@ def test_a_kernel_keeps_its_frozen_lengthscale_and_its_uniform_prior(normal):
     frozen = RBFKernel().initialize(lengthscale=3.0).requires_grad_(False)
     confined = RBFKernel(lengthscale_prior=gpytorch.priors.UniformPrior(2.0, 4.0))
     fitted = [
-        pilco.KernelGP(kernel).fit(inputs, torch.sin(3 * inputs))._outputs[0][0].smooth.base_kernel
+        pilco.KernelGP(kernel).fit(inputs, torch.sin(3 * inputs)).kernels[0]
         for kernel in (frozen, confined, RBFKernel())
     ]
-    same, within, free = (kernel.lengthscale.item() for kernel in fitted)
+    same, within, free = ((kernel.lengthscales / spread(inputs)).item() for kernel in fitted)
     assert same == pytest.approx(3)
     assert free < 2 <= within <= 4
 
