@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import mbrl
-from experiments.discrete.plots import grid_of, plot_grid, plot_means
+from experiments.discrete.grids import grid_of, plot_grid
+from experiments.discrete.plots import plot_means
 from experiments.discrete.textbook import episode_rows
 from experiments.style import paper
 from mbrl.table import equivalent_table

@@ -95,8 +95,9 @@ def causal(seeds: Iterable[int] = SEEDS) -> pd.DataFrame:
     mdp, variables = mbrl.MDP.from_gymnasium(env), taxi_variables(env)
     graph = mbrl.causal_planning(env, variables, steps=30_000, seed=0).graph
     methods: dict[str, Any] = {
-        "Learned graph": partial(mbrl.causal_planning, env, variables),
-        "Given graph": partial(mbrl.causal_planning, env, variables, graph=graph),
+        "Causal model, graph given": partial(mbrl.causal_planning, env, variables, graph=graph),
+        "Causal model, graph learned": partial(mbrl.causal_planning, env, variables),
+        "HEXQ": partial(mbrl.hexq, env, variables),
         "Prioritized sweeping": partial(mbrl.prioritized_sweeping, env),
         "Optimistic prioritized sweeping": partial(
             mbrl.prioritized_sweeping, env, initial=20, planning_steps=1000

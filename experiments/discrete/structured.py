@@ -12,7 +12,7 @@ import mbrl
 from envs.discrete import Discretize, Maze
 from envs.games import KingRook, KingRookRelations
 from experiments.discrete import hierarchies
-from experiments.discrete.plots import grid_of
+from experiments.discrete.grids import grid_of
 
 
 def taxi_variables(env: Any) -> Callable[[int], dict[str, int]]:
