@@ -1,17 +1,30 @@
 """Each figure by name: the tables behind it, and how it is laid out."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from envs import PLANTS
 from experiments.discrete import plots as discrete
-from experiments.figures import concepts, layouts, learned
+from experiments.figures import (
+    comparisons,
+    concepts,
+    examples,
+    experience,
+    layouts,
+    learned,
+    safety,
+)
 from experiments.figures.balance import discrete_balance
 from experiments.figures.timing import rollout_times
 from experiments.plots import concepts as sketches
+from experiments.plots.animation import save_film
+from experiments.plots.saving import save_for_print
+from experiments.tasks import TASKS
 
 
 class Computed(NamedTuple):
@@ -36,8 +49,9 @@ class Learned(NamedTuple):
 
 
 class Entry(NamedTuple):
-    draw: Callable[..., None]  # takes a figure, and those of the tables that exist as one `table`
+    draw: Callable[..., Any]  # takes a figure, and those of the tables that exist as one `table`
     tables: Sequence[Computed | Learned]
+    save: Callable[..., list[Path]] = save_for_print
 
 
 def _only(columns: list[str], compute: Callable[..., pd.DataFrame], seeds: range) -> pd.DataFrame:
@@ -51,32 +65,48 @@ def _discrete(name: str) -> Entry:
     if axes := getattr(plot, "keywords", None):
         compute = partial(_only, ["method", "seed", axes["x"], axes["y"]], compute)
     table = Computed(f"{name}.csv.gz", compute, seeds.default if seeds else range(0))
-    return Entry(partial(layouts.single, plot=plot), [table])
+    width = 4.8 if plot in (discrete.plot_steps, discrete.plot_mates) else layouts.COLUMN
+    return Entry(partial(layouts.single, plot=plot, width=width), [table])
 
 
-SWING_UPS = "pendulum", "cartpole", "double-pendulum", "pendubot", "cart-double-pendulum"
-CONSTRAINED = "cartpole-wall", "cars"
-_ONE, _TEN = (partial(learned.episodes, count=count) for count in (1, 10))
+CONSTRAINED = [name for name, task in TASKS.items() if task.constraints]
+FREE = [name for name in TASKS if name not in CONSTRAINED]
+SWING_UPS = "pendulum", "cartpole", "double-pendulum", "pendubot", "acrobot", "cart-double-pendulum"
+
+
+def _learning(tasks: Iterable[str]) -> list[Learned]:
+    return [Learned("learning", task) for task in tasks]
+
+
+def _episodes(tasks: Iterable[str], count: int, *algorithms: str) -> list[Learned]:
+    make = partial(learned.episodes, count=count)
+    return [Learned("episodes", task, make, algorithms) for task in tasks]
+
 
 FIGURES = {
+    "swing-up": Entry(
+        examples.swing_up,
+        [Learned("first-trial", "cartpole", learned.first_trial, ("pilco",))],
+        partial(save_film, step=PLANTS["cartpole"].step),
+    ),
+    "experience": Entry(experience.to_success, _learning(FREE)),
+    "success": Entry(comparisons.success, _learning(FREE)),
+    "variants": Entry(comparisons.variants, _learning(["cartpole"])),
+    "ablations": Entry(comparisons.ablations, _learning(FREE)),
+    "predictions": Entry(
+        examples.predictions, [Learned("predictions", "cartpole", learned.predictions, ("pilco",))]
+    ),
+    "snapshots": Entry(examples.snapshots, _episodes(SWING_UPS, 1, "pilco")),
+    "rigs": Entry(examples.rigs, _learning(examples.RIGS) + _episodes(examples.RIGS, 10, "pilco")),
+    "safe-risk": Entry(safety.risk, _learning(CONSTRAINED)),
+    "safe-learning": Entry(safety.learning, _learning(CONSTRAINED)),
+    "safe-paths": Entry(safety.paths, _episodes(CONSTRAINED, 10, "pilco", "safe")),
     "balance": Entry(
-        layouts.balance,
+        comparisons.balance,
         [
             Learned("learning", "cartpole-balance"),
             Computed("balance.csv", discrete_balance, range(100, 120)),
         ],
-    ),
-    "success": Entry(layouts.success, [Learned("learning", task) for task in SWING_UPS]),
-    "ablations": Entry(layouts.ablations, [Learned("learning", "cartpole")]),
-    "predictions": Entry(
-        layouts.predictions, [Learned("predictions", "cartpole", learned.predictions, ("pilco",))]
-    ),
-    "snapshots": Entry(
-        layouts.snapshots, [Learned("episodes", task, _ONE, ("pilco",)) for task in SWING_UPS]
-    ),
-    "safe-risk": Entry(layouts.risk, [Learned("learning", task) for task in CONSTRAINED]),
-    "safe-paths": Entry(
-        layouts.paths, [Learned("episodes", task, _TEN, ("pilco", "safe")) for task in CONSTRAINED]
     ),
     "rollout-time": Entry(layouts.timing, [Computed("rollout-time.csv", rollout_times, range(3))]),
     "gp-posterior": Entry(

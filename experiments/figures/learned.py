@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ import torch
 from envs.links import Array
 from experiments.figures.tables import Source, current_commit
 from experiments.plots.prediction import band
-from experiments.results.reading import trial_rows
+from experiments.results.likeness import check_alike
+from experiments.results.manifest import Record, records
 from experiments.sweep import Plan, run_all
 from experiments.sweep.attempt import FAILURE, trials_in
 from experiments.sweep.plan import format_seeds
@@ -21,7 +23,7 @@ from experiments.tasks import TASKS
 from pilco import Cost, Run, load
 from pilco.coordinates import Coordinates
 from pilco.gaussian import as_tensor
-from pilco.runs.manifest import MANIFEST
+from pilco.runs.manifest import MANIFEST, read_manifest
 
 log = logging.getLogger(__name__)
 
@@ -30,44 +32,55 @@ COMMIT = "COMMIT"  # beside a sweep's runs: the commits that they were made with
 
 @dataclass(frozen=True)
 class Sweep:
-    task: str
-    algorithm: str
+    """The finished runs of one task and algorithm. Their numbers come from the manifests alone."""
+
+    path: Path
     trials: int
-    runs: dict[int, Run]
+    records: dict[int, list[Record]]  # by seed
     commit: str
     short: Sequence[int] = ()  # the seeds that have failed, or not yet finished
 
+    @property
+    def task(self) -> str:
+        return self.path.parent.name
+
+    @property
+    def algorithm(self) -> str:
+        return self.path.name
+
     def first(self) -> "Sweep":
         """Only the lowest seed, so that nobody picks the example."""
-        seed = min(self.runs)
-        return replace(self, runs={seed: self.runs[seed]}, short=())
+        seed = min(self.records)
+        return replace(self, records={seed: self.records[seed]}, short=())
+
+    @cached_property
+    def example(self) -> Run:
+        return load(self.path / f"seed-{min(self.records)}")
 
     def source(self) -> Source:
-        seeds = format_seeds([*self.runs, *self.short])
+        seeds = format_seeds([*self.records, *self.short])
         command = f"pilco sweep {self.task} --algorithm {self.algorithm} --seeds {seeds}"
         command += f" --trials {self.trials} --out RUNS/{self.task}/{self.algorithm}"
-        source = {"command": command, "seeds": format_seeds(self.runs), "commit": self.commit}
+        source = {"command": command, "seeds": format_seeds(self.records), "commit": self.commit}
         return source | ({"unfinished": format_seeds(self.short)} if self.short else {})
 
 
 def read_sweep(path: Path) -> Sweep | None:
     """A sweep's length is the one that most of its runs have. Longer runs are cut to it."""
     found = {each.parent for name in (MANIFEST, FAILURE) for each in path.glob(f"seed-*/{name}")}
-    seeds = {int(each.name.removeprefix("seed-")): each for each in found}
-    runs = {seed: load(each) for seed, each in sorted(seeds.items()) if (each / MANIFEST).exists()}
-    lengths = Counter(len(run.trials) for run in runs.values() if run.trials)
+    seeds = dict(sorted((int(each.name.removeprefix("seed-")), each) for each in found))
+    saved = {seed: read_manifest(at) for seed, at in seeds.items() if (at / MANIFEST).exists()}
+    lengths = Counter(len(run["trials"]) for run in saved.values() if run["trials"])
     if not lengths:
         return None
     trials = max(lengths, key=lambda length: (lengths[length], length))
-    runs = {
-        seed: replace(run, trials=run.trials[:trials])
-        for seed, run in runs.items()
-        if len(run.trials) >= trials
-    }
+    runs = {seed: run for seed, run in saved.items() if len(run["trials"]) >= trials}
+    check_alike({seeds[seed]: run["settings"] for seed, run in runs.items()})
     if short := sorted(seeds.keys() - runs.keys()):
         log.warning(f"Left out of {path}, as unfinished: seeds {format_seeds(short)}")
     commits = (path / COMMIT).read_text().split() if (path / COMMIT).exists() else ["unknown"]
-    return Sweep(path.parent.name, path.name, trials, runs, " ".join(dict.fromkeys(commits)), short)
+    rows = {seed: records(run["settings"], run["trials"][:trials]) for seed, run in runs.items()}
+    return Sweep(path, trials, rows, " ".join(dict.fromkeys(commits)), short)
 
 
 def learn_missing(table: pd.DataFrame, folder: Path) -> None:
@@ -87,17 +100,18 @@ def learn_missing(table: pd.DataFrame, folder: Path) -> None:
 
 
 def learning(sweep: Sweep) -> pd.DataFrame:
-    """The columns of `trial_rows`."""
-    return pd.concat(map(trial_rows, sweep.runs.values()))
+    """The columns of `records`."""
+    return pd.DataFrame([row for rows in sweep.records.values() for row in rows])
 
 
 def _tested(sweep: Sweep, index: int) -> tuple[dict[str, float], Array, Array, Array]:
     """A policy of the first seed: which it is, and its tests' times, observations and actions."""
-    seed, run = min(sweep.runs.items())
+    seed, run = min(sweep.records), sweep.example
     trial = run.trials[index]
     assert trial.policy is not None
     _, seen, acted = TASKS[sweep.task].test(trial.policy, seed)
-    times = run.settings["problem"]["step"] * np.arange(1, seen.shape[1] + 1)
+    problem = run.settings["problem"]
+    times = problem["step"] / problem["repeat"] * np.arange(1, seen.shape[1] + 1)
     return (
         {"seed": seed, "trial": index + 1, "experience": run.experience(trial)},
         times,
@@ -111,7 +125,7 @@ def predictions(sweep: Sweep) -> pd.DataFrame:
 
     Columns: seed, trial, experience, source, quantity, episodes, and those of `band`.
     """
-    parts, task, (run,) = [], TASKS[sweep.task], sweep.runs.values()
+    parts, task, run = [], TASKS[sweep.task], sweep.example
     assert isinstance(task.cost, Cost)
     for index in sorted({0, sweep.trials - 1}):
         keys, times, seen, acted = _tested(sweep, index)
@@ -134,11 +148,20 @@ def episodes(sweep: Sweep, count: int) -> pd.DataFrame:
 
     Columns: seed, trial, experience, episode, time, and the observation as x0, x1 and so on.
     """
-    (run,) = sweep.runs.values()
-    if run.trials[-1].policy is None:
+    if sweep.example.trials[sweep.trials - 1].policy is None:
         return pd.DataFrame()
     keys, times, seen, _ = _tested(sweep, sweep.trials - 1)
+    return _rows(keys, times, seen[:count])
+
+
+def first_trial(sweep: Sweep) -> pd.DataFrame:
+    """The random episode, and a test of the policy learned from it. Columns: as in `episodes`."""
+    keys, times, seen, _ = _tested(sweep, 0)
+    return _rows(keys, times, np.stack([sweep.example.episodes[0].observations[1:], seen[0]]))
+
+
+def _rows(keys: dict[str, float], times: Array, seen: Array) -> pd.DataFrame:
     return pd.concat(
         pd.DataFrame(keys | {"episode": k, "time": times}).join(pd.DataFrame(rows).add_prefix("x"))
-        for k, rows in enumerate(seen[:count].round(3))
+        for k, rows in enumerate(seen.round(3))
     )

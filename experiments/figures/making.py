@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from experiments.figures.catalogue import FIGURES, Computed, Learned
+from experiments.figures.layouts import NothingToDraw
 from experiments.figures.learned import learn_missing, read_sweep
 from experiments.figures.tables import TABLES, current_commit, read_table, write_table
-from experiments.plots.saving import save_for_print
 from experiments.sweep.plan import format_seeds
 
 log = logging.getLogger(__name__)
@@ -48,13 +48,16 @@ def make_figures(
             yield path
 
     for name, figure in figures.items():
-        if parts := [read_table(paths[each]) for each in figure.tables if paths[each].exists()]:
-            draw = partial(figure.draw, table=pd.concat(parts, ignore_index=True))
-            yield from save_for_print(draw, out / name)
-        elif names:
-            raise ValueError(f"{tables} has no table for {name}")
-        else:
-            log.warning(f"Skipped {name}, which has no table")
+        parts = [read_table(paths[each]) for each in figure.tables if paths[each].exists()]
+        try:
+            if not parts:
+                raise NothingToDraw(f"{tables} has no table for it")
+            rows = pd.concat(parts, ignore_index=True)
+            yield from figure.save(partial(figure.draw, table=rows), out / name)
+        except NothingToDraw as reason:
+            if names:
+                raise ValueError(f"{name} cannot be drawn, as {reason}") from None
+            log.warning(f"Skipped {name}, as {reason}")
 
 
 def _compute(table: Computed, figure: str, folder: Path) -> Path:

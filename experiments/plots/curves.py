@@ -1,13 +1,15 @@
 """Several methods against experience, each a mean over seeds with its interval."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from experiments.results.statistics import by_seed, mean_with_interval, summarise
+from experiments.plots.seeds import plot_seeds, with_seeds
+from experiments.results.statistics import by_seed, mean_with_interval
 from experiments.style import PALETTE
 
 # For each metric: its label, and the factor that it is drawn with.
@@ -28,7 +30,7 @@ def plot_curve(ax: Axes, rows: pd.DataFrame, metric: str, name: str, **look: Any
     """One method, from the columns seed, experience and the metric. The band is a 95% interval."""
     values = by_seed(rows, metric)
     curve, seeds = AXES[metric][1] * mean_with_interval(values, metric), values.shape[1]
-    label = _with_seeds(name, seeds)
+    label = with_seeds(name, seeds)
     (line,) = ax.plot(curve["mean"], label=label, markevery=0.1 if len(curve) > 15 else 1, **look)
     color = line.get_color()
     if len(curve) == 1:
@@ -55,24 +57,32 @@ def plot_curves(
         ax.set_xlim(left=0)
         ax.locator_params("x", steps=[1, 2, 4, 5, 10], nbins=6)
     # Names are set afterwards, as Matplotlib would hide _this and typeset $this$.
-    lines, legend = list(ax.lines), {"fontsize": "small", "title_fontsize": "small"} | legend
-    box = ax.legend(lines, [""] * len(lines), title="Means, 95% intervals", **legend)
+    usual = {"title": "Means, 95% intervals", "fontsize": "small", "title_fontsize": "small"}
+    lines = list(ax.lines)
+    box = ax.legend(lines, [""] * len(lines), **usual | legend)
     for text, line in zip(box.get_texts(), lines, strict=True):
         text.set(text=line.get_label(), parse_math=False)
 
 
-def plot_ranking(ax: Axes, table: pd.DataFrame, experience: float) -> None:
-    """Each method's success rate at one experience. A line marks the first method's."""
-    summary = summarise(table.assign(failed=False), "success", [experience])
-    mean, low, high = 100 * summary[["mean", "low", "high"]].to_numpy().T
-    ax.axvline(mean[0], color="0.75", linewidth=0.8, zorder=0)
-    ax.hlines(summary.index, low, high, color=PALETTE[0])
-    ax.plot(mean, summary.index, "o", color=PALETTE[0])
-    names = map(_with_seeds, summary["method"], summary["seeds"])
-    ax.set_yticks(summary.index, list(names), parse_math=False)
-    ax.set(xlim=(-4, 104), ylim=(len(summary) - 0.5, -0.5), xlabel=AXES["success"][0])
-    ax.set_title(f"After {experience:g} s")
+def plot_ranking(
+    ax: Axes, table: pd.DataFrame, methods: Sequence[str], experience: float
+) -> list[pd.Series]:
+    """Each method's success rates at one experience, and their mean with its interval.
 
-
-def _with_seeds(name: str, seeds: int) -> str:
-    return f"{name} ({seeds} seed{'s' * (seeds != 1)})"
+    A line marks the first method's mean. One that stopped before then has an empty row.
+    The result is each method's rates, in percent.
+    """
+    rates = {}
+    for place, method in enumerate(methods):
+        rows = table[table["method"] == method]
+        values = by_seed(rows, "success", [experience])
+        if rows["experience"].max() < experience:
+            values *= np.nan
+        mean, low, high = 100 * mean_with_interval(values, "success").iloc[0]
+        rates[method] = 100 * values.iloc[0]
+        ax.hlines(place, low, high, color=PALETTE[0])
+        if place == 0:
+            ax.axvline(mean, color="0.75", linewidth=0.8, zorder=0)
+    plot_seeds(ax, rates)
+    ax.set(xlim=(-4, 104), xlabel=AXES["success"][0], title=f"After {experience:g} s")
+    return list(rates.values())

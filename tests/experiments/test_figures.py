@@ -1,14 +1,16 @@
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from experiments.figures import learned
+from experiments.figures import comparisons, experience, learned
 from experiments.figures.balance import discrete_balance
 from experiments.figures.catalogue import FIGURES, Computed
+from experiments.figures.layouts import NothingToDraw
 from experiments.figures.tables import TABLES, read_table
 from experiments.style import paper
 
@@ -29,12 +31,15 @@ def test_each_committed_table_is_drawn_and_says_where_it_came_from():
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_a_figure_is_drawn_from_its_tables_and_is_in_the_gallery(name):
-    assert f"({name}.png)" in (TABLES.parent / "README.md").read_text("utf-8")
+    assert re.search(rf"\({name}\.(png|gif)\)", (TABLES.parent / "README.md").read_text("utf-8"))
     paths = [path for table in FIGURES[name].tables if (path := TABLES / table.file).exists()]
     if not paths:
         pytest.skip("it has no table")
     with paper():
-        FIGURES[name].draw(figure := Figure(), table=pd.concat(map(read_table, paths)))
+        try:
+            FIGURES[name].draw(figure := Figure(), table=pd.concat(map(read_table, paths)))
+        except NothingToDraw as reason:
+            pytest.skip(str(reason))
     assert any(ax.has_data() for ax in figure.axes)
 
 
@@ -64,6 +69,30 @@ def test_tables_take_the_finished_runs_and_name_the_others(command, saved_run):
     (source,) = sources(path)
     assert (source["seeds"], source["unfinished"], source["commit"]) == ("0-1", "2", "abc1234")
     assert Path("figures/safe-paths.png").exists()
+
+
+def results(method, rates, task="cartpole"):
+    rows = pd.DataFrame({"trial": range(1, len(rates) + 1), "success": rates})
+    return rows.assign(experience=4 * rows["trial"], method=method, task=task, seed=0, unit="s")
+
+
+def test_the_experience_is_the_first_that_reaches_the_goal_or_else_the_last():
+    table = pd.concat([results("pilco", [0.5, 0.92, 1]), results("classic", [0, 0.4, 0.3])])
+    experience.to_success(figure := Figure(), table)
+    notes = [text.get_text() for text in figure.axes[0].texts]
+    assert notes == ["92% at 8 s, 1 seed", "30% at 12 s, 1 seed"]
+    assert [line.get_marker() for line in figure.axes[0].lines[:2]] == ["o", ">"]
+
+
+def test_an_ablation_stands_beside_the_algorithm_that_it_changes():
+    methods = "classic", "gp", "no-margin", "no-symmetry", "pilco"
+    table = pd.concat(results(name, [0.5] * (1 + (name != "no-margin"))) for name in methods)
+    comparisons.ablations(figure := Figure(), table)
+    shown = [[text.get_text().split()[0] for text in ax.get_yticklabels()] for ax in figure.axes]
+    assert shown == [["pilco", "gp", "no-margin"], ["gp", "no-symmetry"]]
+    assert [ax.get_title().split()[2] for ax in figure.axes] == ["4", "8"]
+    with pytest.raises(NothingToDraw):
+        comparisons.ablations(Figure(), results("pilco", [1]))
 
 
 def test_recomputing_learns_only_the_missing_runs(saved_run, tmp_path, monkeypatch):
