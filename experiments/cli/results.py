@@ -113,8 +113,9 @@ def figures(
     runs: Annotated[
         Path | None,
         Option(
-            help="Take the learning results from the runs in RUNS/TASK/ALGORITHM/seed-N. With "
-            "--recompute, the missing ones are first learned there (default: runs/figures)."
+            help="Take the learning results from the runs in RUNS/TASK/ALGORITHM/seed-N. An "
+            "algorithm with no runs there keeps its rows. With --recompute, the missing runs are "
+            "first learned there (default: runs/figures)."
         ),
     ] = None,
     tables: Annotated[

@@ -1,7 +1,7 @@
 """Bringing tables up to date, and drawing figures from them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,11 +9,20 @@ import pandas as pd
 
 from experiments.figures.catalogue import FIGURES, Computed, Learned
 from experiments.figures.layouts import NothingToDraw
-from experiments.figures.learned import learn_missing, read_sweep
-from experiments.figures.tables import TABLES, current_commit, read_table, write_table
+from experiments.figures.learned import Sweep, learn_missing, read_sweep
+from experiments.figures.tables import (
+    TABLES,
+    Source,
+    current_commit,
+    read_sources,
+    read_table,
+    write_table,
+)
 from experiments.sweep.plan import format_seeds
 
 log = logging.getLogger(__name__)
+
+Parts = dict[str, tuple[pd.DataFrame, Source]]  # a table's rows and their source, by algorithm
 
 
 def make_figures(
@@ -43,9 +52,12 @@ def make_figures(
                 paths[table] = _compute(table, name, out / "tables")
                 yield paths[table]
     if runs:
-        for made, path in _from_runs(learned, runs, out / "tables"):
-            paths[made] = path
-            yield path
+        read = cache(read_sweep)
+        for each in learned:
+            if new := _from_runs(each, runs, read):
+                _renew(paths[each], new, path := out / "tables" / each.file)
+                paths[each] = path
+                yield path
 
     for name, figure in figures.items():
         parts = [read_table(paths[each]) for each in figure.tables if paths[each].exists()]
@@ -71,15 +83,25 @@ def _compute(table: Computed, figure: str, folder: Path) -> Path:
     return folder / table.file
 
 
-def _from_runs(tables: Sequence[Learned], runs: Path, out: Path) -> Iterator[tuple[Learned, Path]]:
-    """Write the tables that have runs."""
-    read = cache(read_sweep)
-    for table in tables:
-        folders = [runs / table.task / name for name in table.examples]
-        found = filter(None, map(read, folders or sorted((runs / table.task).glob("*/"))))
-        sweeps = [sweep.first() if table.examples else sweep for sweep in found]
-        parts = [table.make(s).assign(task=s.task, method=s.algorithm) for s in sweeps]
-        if any(map(len, parts)):
-            rows = pd.concat(filter(len, parts))
-            write_table(out / table.file, rows, [sweep.source() for sweep in sweeps])
-            yield table, out / table.file
+def _from_runs(table: Learned, runs: Path, read: Callable[[Path], Sweep | None]) -> Parts:
+    """The parts of a table that there are runs for."""
+    folders = [runs / table.task / name for name in table.examples]
+    found = filter(None, map(read, folders or sorted((runs / table.task).glob("*/"))))
+    return {
+        sweep.algorithm: (rows.assign(task=sweep.task, method=sweep.algorithm), sweep.source())
+        for sweep in (each.first() if table.examples else each for each in found)
+        if len(rows := table.make(sweep))
+    }
+
+
+def _renew(earlier: Path, new: Parts, path: Path) -> None:
+    """Write the new parts of a table, with the earlier one's for every other algorithm."""
+    parts = dict(new)
+    for source in read_sources(earlier) if earlier.exists() else []:
+        name = source["command"].rpartition("/")[2]  # It ends with RUNS/TASK/ALGORITHM.
+        rows = read_table(earlier).query("method == @name")
+        latest, _ = parts.setdefault(name, (rows, source))
+        if (has := latest["seed"].nunique()) < (had := rows["seed"].nunique()):
+            log.warning(f"In {path}, the seeds of {name} fall from {had} to {has}")
+    tables, sources = zip(*(parts[name] for name in sorted(parts)), strict=True)
+    write_table(path, pd.concat(tables), sources)

@@ -27,6 +27,11 @@ def read_table(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, comment="#")
 
 
+def read_sources(path: Path) -> list[Source]:
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
+        return [json.loads(line[1:]) for line in file if line.startswith("#")]
+
+
 def current_commit() -> str:
     """The clone's commit, marked if the code has changed since."""
 

@@ -1,6 +1,5 @@
-import gzip
-import json
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -11,13 +10,8 @@ from experiments.figures import comparisons, experience, learned
 from experiments.figures.balance import discrete_balance
 from experiments.figures.catalogue import FIGURES, Computed
 from experiments.figures.layouts import NothingToDraw
-from experiments.figures.tables import TABLES, read_table
+from experiments.figures.tables import TABLES, read_sources, read_table
 from experiments.style import paper
-
-
-def sources(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
-        return [json.loads(line[1:]) for line in file if line.startswith("#")]
 
 
 def test_each_committed_table_is_drawn_and_says_where_it_came_from():
@@ -25,8 +19,8 @@ def test_each_committed_table_is_drawn_and_says_where_it_came_from():
     needed = {table.file for table in tables if isinstance(table, Computed)}
     assert needed <= {path.name for path in TABLES.iterdir()} <= {table.file for table in tables}
     for path in TABLES.iterdir():
-        assert sources(path)
-        assert all(source.keys() >= {"command", "seeds", "commit"} for source in sources(path))
+        assert read_sources(path)
+        assert all(source.keys() >= {"command", "seeds", "commit"} for source in read_sources(path))
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -66,9 +60,29 @@ def test_tables_take_the_finished_runs_and_name_the_others(command, saved_run):
     assert "unfinished: seeds 2" in result.stderr
     path = Path("figures/tables/learning-cars.csv")
     assert read_table(path)["success"].tolist() == [0.1, 0.5, 0.3, 0.7]
-    (source,) = sources(path)
+    (source,) = read_sources(path)
     assert (source["seeds"], source["unfinished"], source["commit"]) == ("0-1", "2", "abc1234")
     assert Path("figures/safe-paths.png").exists()
+
+
+def test_a_table_keeps_the_algorithms_whose_runs_are_gone(command, saved_run):
+    def update():
+        return command("figures", "success", "--runs", "runs", "--tables", "figures/tables")
+
+    Path("figures/tables").mkdir(parents=True)
+    for name in ("classic/seed-0", "pilco/seed-0", "pilco/seed-1"):
+        saved_run(f"runs/pendulum/{name}", [0.1], seed=int(name[-1]))
+    update()
+    shutil.rmtree("runs")
+    saved_run("runs/pendulum/pilco/seed-7", [0.9], seed=7)
+    assert "seeds of pilco fall from 2 to 1" in " ".join(update().stderr.split())
+    path = Path("figures/tables/learning-pendulum.csv")
+    rows = read_table(path)[["method", "seed", "success"]].to_numpy().tolist()
+    assert rows == [["classic", 0, 0.1], ["pilco", 7, 0.9]]
+    assert [source["seeds"] for source in read_sources(path)] == ["0", "7"]
+    before = path.read_bytes()
+    update()
+    assert path.read_bytes() == before
 
 
 def results(method, rates, task="cartpole"):
