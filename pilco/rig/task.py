@@ -89,6 +89,7 @@ class _File(Section):
     start: dict[str, _Start]
     cost: list[_Term] = Field(min_length=1)
     sensor_noise: dict[str, NonNegativeFloat] | None = None
+    process_noise: dict[str, NonNegativeFloat] | None = None
     structure: _Structure = _Structure()
     search: _Search = _Search()
     safe: _Safe | None = None
@@ -167,9 +168,14 @@ def _problem(file: _File, columns: Columns) -> Problem:
     ]
     start = _in_order("start", file.start, columns.observation)
     mean, sd = units * np.array([(entry.mean, entry.sd) for entry in start]).T
-    noise = None
-    if file.sensor_noise is not None:
-        noise = units * _in_order("sensor_noise", file.sensor_noise, columns.observation)
+    noise, pushes = (
+        None if table is None else (units * _in_order(name, table, columns.observation)).tolist()
+        for name, table in (
+            ("sensor_noise", file.sensor_noise),
+            ("process_noise", file.process_noise),
+        )
+    )
+    structure = _structure(file.structure, columns.observation)
     return Problem(
         _cost(file.cost, columns, units),
         Gaussian(mean, np.diag(sd**2)),
@@ -179,7 +185,7 @@ def _problem(file: _File, columns: Columns) -> Problem:
         columns.coordinates.angles,
         noise,
         file.step,
-        structure=_structure(file.structure, columns.observation).filled(limits=stops or None),
+        structure=structure.filled(limits=stops or None, process_noise=pushes),
     )
 
 
