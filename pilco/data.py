@@ -13,6 +13,7 @@ from pilco.coordinates import TURN, Coordinates, wrap
 from pilco.gaussian import Numbers, as_tensor
 
 Ending = Literal["terminated", "truncated", "interrupted"]
+Rows = Tensor | slice
 
 
 class Episode:
@@ -77,6 +78,9 @@ class Transitions(NamedTuple):
     inputs: Tensor  # (n, encoded state + action)
     changes: Tensor  # (n, the plant's entries of the state)
     states: Tensor  # (n, state): where each transition began
+
+    def only(self, rows: Rows) -> Transitions:
+        return Transitions(*(each[rows] for each in self))
 
 
 def transitions(

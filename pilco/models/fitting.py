@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import torch
 
-from pilco.data import Episode, Transitions, transitions
+from pilco.data import Episode, Rows, Transitions, transitions
 from pilco.models.base import Model
 from pilco.models.gp import GP
-from pilco.models.inference import inferred
+from pilco.models.inference import inferred, random_episodes
 from pilco.models.mechanics.mechanism import fitted_delay
 from pilco.models.rest import in_motion
 from pilco.structure import MAX_DELAY, Structure
@@ -18,6 +18,7 @@ from pilco.utils.randomness import seeded
 from pilco.utils.threads import one_blas_thread
 
 UNFELT = 0.04  # the share of a step for which the state keeps no further action
+ALL = slice(None)
 
 
 class Fit(NamedTuple):
@@ -26,17 +27,22 @@ class Fit(NamedTuple):
 
 
 @one_blas_thread()
-def fit(model: Model, episodes: Sequence[Episode], known: Structure, seed: int = 0) -> Fit:
-    """Fit the model in place. The global random generators are seeded for it."""
+def fit(
+    model: Model, episodes: Sequence[Episode], known: Structure, seed: int = 0, rows: Rows = ALL
+) -> Fit:
+    """Fit the model in place, to those `rows` of the transitions. The global random generators
+    are seeded for it."""
     if not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise ValueError(f"a model needs the methods fit and predict, but got {model!r}")
     reads, judges = accepts(model.fit, "structure"), hasattr(model, "structure")
     structure = inferred(known, episodes)
     if known.delay is None and structure.hidden:
-        structure = _with_fitted_delay(structure, episodes)
+        structure = _with_fitted_delay(structure, episodes, rows)
     elif known.delay is None and getattr(model, "fixed_width", not reads):
         structure = replace(structure, delay=0)
-    data = transitions(episodes, structure.coordinates, structure.delay or 0)
+    elif known.delay is None and structure.joints and not random_episodes(episodes):
+        structure = _with_fitted_delay(structure, episodes, rows)
+    data = transitions(episodes, structure.coordinates, structure.delay or 0).only(rows)
     if reads and not judges and structure.symmetric is None:
         found = GP(inducing=1, subset=150).fit(data.inputs, data.changes, structure).structure
         assert found is not None
@@ -53,10 +59,10 @@ def fit(model: Model, episodes: Sequence[Episode], known: Structure, seed: int =
     return Fit(data, structure.with_state_noise(0 * structure.state_noise, "process_noise"))
 
 
-def _with_fitted_delay(structure: Structure, episodes: Sequence[Episode]) -> Structure:
-    """Positions show a delay too faintly for a linear regression, so a mechanism judges it."""
+def _with_fitted_delay(structure: Structure, episodes: Sequence[Episode], rows: Rows) -> Structure:
+    """A mechanism judges what a regression cannot: a delay in positions, or under feedback."""
     longest = replace(structure, delay=MAX_DELAY)
-    data = transitions(episodes, structure.coordinates, MAX_DELAY)
+    data = transitions(episodes, structure.coordinates, MAX_DELAY).only(rows)
     moving = in_motion(data.inputs, data.changes)
     if (delay := fitted_delay(data.inputs[moving], data.changes[moving], longest)) is None:
         return structure

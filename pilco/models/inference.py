@@ -151,8 +151,7 @@ def _delay(episodes: Sequence[Episode], structure: Structure) -> int:
     of earlier states, and would pass for a delay.
     """
     coordinates = structure.coordinates
-    varied = [episode for episode in episodes if len(episode) > 10 and _is_random(episode)]
-    if sum(map(len, varied)) < FEWEST_FOR_DELAY:
+    if not (varied := random_episodes(episodes)):
         return 0
     errors = [_regression_error(transitions(varied, coordinates, k)) for k in range(MAX_DELAY + 1)]
     delay = 0
@@ -160,6 +159,12 @@ def _delay(episodes: Sequence[Episode], structure: Structure) -> int:
         if (errors[longer] < DELAYED * errors[delay]).any():
             delay = longer
     return delay
+
+
+def random_episodes(episodes: Sequence[Episode]) -> list[Episode]:
+    """Those with nearly random actions, if they have enough steps to show a delay."""
+    varied = [episode for episode in episodes if len(episode) > 10 and _is_random(episode)]
+    return varied if sum(map(len, varied)) >= FEWEST_FOR_DELAY else []
 
 
 def _is_random(episode: Episode) -> bool:

@@ -32,6 +32,7 @@ from pilco.utils.checks import Count, Weight, check_fields, whole
 from pilco.utils.threads import one_blas_thread
 
 CLOSE = 0.1  # a mean that misses less than this share of every change is kept without a contest
+QUICK = 100  # points for the hyperparameters in that contest
 RANDOM, ABOVE_SENSOR = 0.8, 2.0  # see `_disturbed`
 
 
@@ -101,8 +102,9 @@ class GP:
         with one_blas_thread():
             self._regressor = self._regressor_for(inputs, structure)
             moving = in_motion(inputs, changes)
-            self._fit(inputs[moving].detach(), changes[moving].detach(), structure)
-            self.posterior = self.condition(inputs, changes)
+            kept = torch.ones(len(inputs), dtype=torch.bool, device=inputs.device)
+            kept[moving] = self._fit(inputs[moving].detach(), changes[moving].detach(), structure)
+            self.posterior = self.condition(inputs[kept], changes[kept])
         return self
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -159,8 +161,13 @@ class GP:
             linear[:first] = linear[inputs.shape[1] :] = 0
         return Regressor(relative, linear, self.kinematics, self.symmetry, self.priors, self.subset)
 
-    def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> None:
-        found = self._identify(inputs, changes, structure)
+    def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> Tensor:
+        """Returns which steps (n,) count. A mean's outliers do not, unless the mean is dropped."""
+        found, every = self._identify(inputs, changes, structure), (inputs, changes)
+        kept = torch.ones(len(inputs), dtype=torch.bool, device=inputs.device)
+        if found and found.outliers is not None:
+            kept = ~found.outliers.to(kept)
+            inputs, changes = inputs[kept], changes[kept]
         self._motion: Motion | None = found.motion if found else None
         self._lagrangian = found.lagrangian if found else None
         self._regressions: Regressions | None = None
@@ -171,14 +178,14 @@ class GP:
             self.structure = structure.with_state_noise(found.noise)
             if structure.hidden:
                 self.structure = found.with_noise(structure)
-            return
+            return kept
 
         chosen = self._regressor.fit(inputs, changes, structure, found)
         self._summary = f"{found.description}, and a GP for the rest" if found else "a GP alone"
         if found and (_size(missed) > CLOSE * _size(changes)).any():
-            alone = self._regressor.fit(inputs, changes, structure, None)
+            alone = self._regressor.fit(*every, structure, None)
             if not self._mean_helps(chosen, alone, inputs, changes):
-                self._motion, chosen = None, alone
+                self._motion, chosen, kept = None, alone, torch.ones_like(kept)
                 self._summary = f"a GP alone, which predicts better than {found.description}"
         self._regressions, self.noise_sd = chosen, chosen.noise_sd
         if (structure := chosen.structure) is None:
@@ -188,6 +195,7 @@ class GP:
         else:
             noise = self.noise_sd.cpu() / structure.readings.sqrt()
             self.structure = structure.with_state_noise(noise)
+        return kept
 
     def _identify(
         self, inputs: Tensor, changes: Tensor, structure: Structure | None
@@ -199,13 +207,21 @@ class GP:
     def _mean_helps(
         self, beside: Regressions, alone: Regressions, inputs: Tensor, changes: Tensor
     ) -> bool:
-        """Whether it improves the prediction of steps that neither it nor the GPs have seen."""
-        gain, structure = 0.0, beside.structure
+        """Whether it improves the prediction of steps that neither it nor the GPs have seen.
+
+        The hyperparameters are fitted again too, or those of the GP alone would know the answer.
+        """
+        assert beside.structure is not None
+        assert alone.structure is not None
+        gain, regressor = 0.0, replace(self._regressor, subset=min(self.subset, QUICK))
         for held in folds(len(inputs)):
             seen = inputs[~held], changes[~held]
-            if found := self._identify(*seen, structure):
-                for sign, motion, fits in ((1, found.motion, beside), (-1, None, alone)):
-                    mean, variance = self._conditioned(motion, fits, *seen).predict(inputs[held])
+            if found := self._identify(*seen, beside.structure):
+                rivals = (1, found, beside.structure), (-1, None, alone.structure)
+                for sign, given, known in rivals:
+                    fits = regressor.fit(*seen, known.filled(symmetric=False), given)
+                    model = self._conditioned(given.motion if given else None, fits, *seen)
+                    mean, variance = model.predict(inputs[held])
                     gain += sign * log_score(changes[held] - mean, variance + fits.noise_sd**2)
         return gain > 0
 

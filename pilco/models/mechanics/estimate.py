@@ -116,8 +116,8 @@ class Estimate:
         """Of the parameters, to second order."""
         return self.tangent.whitened(self.variances).likelihood
 
-    def evidence(self, prior: Quadratic) -> float:
-        return self.tangent.evidence(self.variances, prior)
+    def evidence(self, prior: Quadratic, weight: float = 1.0) -> float:
+        return self.tangent.evidence(self.variances, prior, weight)
 
     def deviations(self, prior: Quadratic, weight: float) -> Array:
         """The Laplace posterior's axes (parameters, parameters), given each step's weight.

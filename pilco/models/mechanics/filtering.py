@@ -80,17 +80,17 @@ class Tangent:
         root = self._root(variances)
         return Whitened(root, solved(root, self.table))
 
-    def evidence(self, variances: Array, prior: Quadratic) -> float:
+    def evidence(self, variances: Array, prior: Quadratic, weight: float = 1.0) -> float:
         """The steps' log probability, up to a constant, with the parameters integrated out."""
         white = self.whitened(variances)
-        posterior = white.likelihood.times(prior)
+        posterior = white.likelihood.power(weight).times(prior)
         peak = posterior.peak()
         innovations, gap = white.innovations(peak), peak - prior.peak()
-        misfit = innovations @ innovations + gap @ prior.precision @ gap
+        misfit = weight * innovations @ innovations + gap @ prior.precision @ gap
         narrowing = (
             np.linalg.slogdet(posterior.precision)[1] - np.linalg.slogdet(prior.precision)[1]
         )
-        return -0.5 * (misfit + narrowing) - np.log(white.root[0]).sum()
+        return -0.5 * (misfit + narrowing) - weight * np.log(white.root[0]).sum()
 
     def better_variances(self, variances: Array, prior: Quadratic) -> Array:
         """MacKay's (1992) update: by the ratio of each one's misfit to its degrees of freedom."""

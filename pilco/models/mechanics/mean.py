@@ -9,10 +9,12 @@ import torch
 from torch import Tensor
 
 from pilco.coordinates import wrap
+from pilco.data import Rows
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Quadratic
 from pilco.models.mechanics.lagrangian import Lagrangian
 from pilco.models.mechanics.motion import Motion, flow_inputs
+from pilco.models.mechanics.outliers import outliers
 from pilco.stages import Flow
 from pilco.structure import Structure
 
@@ -21,6 +23,7 @@ from pilco.structure import Structure
 MISFIT = 0.2
 FOR_PLANNING = 0.9, 1.0  # Plans need less accuracy than fits do, and seldom move as wildly.
 SURPLUS = 2  # measurements for each parameter, short of which a fit proves nothing
+FOREIGN, AS_WELL = 0.5, 1.2  # the least share that is missed of outliers; the most that errors grow
 
 
 class Identified(NamedTuple):
@@ -30,6 +33,7 @@ class Identified(NamedTuple):
     complete: bool  # whether noise accounts for all that the motion misses
     description: str
     lagrangian: Lagrangian | None = None  # of a mechanism, for people to read
+    outliers: Tensor | None = None  # (n,): the steps that it was not fitted to, if there are any
 
     def with_noise(self, structure: Structure) -> Structure:
         """With both kinds of noise, unless they are known."""
@@ -68,25 +72,65 @@ def identified(
 ) -> Identified | None:
     """Fit equations for some `entries` of the state, driven by the columns `held` of the inputs.
 
-    The result is None if the numbers break down, or if they are too few.
+    The result is None if the numbers break down, or if they are too few. Outliers are left out
+    if the equations then explain the other steps about as well, and those hardly at all.
     """
-    coordinates, size = structure.coordinates, changes.shape[1]
+
+    def fitted(rows: Rows) -> Identified | None:
+        return _identified(fit, inputs[rows], changes[rows], structure, entries, held)
+
+    def missed(found: Identified, rows: Rows) -> Tensor:
+        """The share (entries,) of the changes' size that it misses."""
+        misses = changes[rows] - found.motion.mean(inputs[rows])
+        return (misses.norm(dim=0) / changes[rows].norm(dim=0))[list(entries)]
+
+    if (found := fitted(slice(None))) and found.complete:
+        return found
+    # Outliers may have spoilt that fit. If not, it knows more of the motion than a line does.
+    regressors = torch.cat([inputs, found.motion.mean(inputs)[:, entries]], 1) if found else inputs
+    odd = torch.from_numpy(outliers(regressors.cpu().numpy(), changes[:, entries].cpu().numpy()))
+    if not (odd.any() and (other := fitted(~odd)) and (missed(other, odd) > FOREIGN).any()):
+        return found
+    if found and (missed(other, ~odd) / missed(found, ~odd)).mean() > AS_WELL:
+        return found
+    left_out = f"{odd.sum()} step{'s' * int(odd.sum() > 1)} left out as disturbed"
+    return other._replace(description=f"{other.description} ({left_out})", outliers=odd)
+
+
+def measured(
+    inputs: Tensor,
+    changes: Tensor,
+    structure: Structure,
+    entries: Sequence[int],
+    held: Sequence[int],
+) -> tuple[Steps, tuple[int, ...]]:
+    """The steps as equations read them, and what a `Motion` reads for them."""
+    coordinates = structure.coordinates
     reads = [
         inputs.shape[1] + coordinates.turning.index(i)
         if i in coordinates.turning
         else coordinates.encoded.index(coordinates.kept[i])
         for i in entries
     ]
-    layout = (*reads, *held), tuple(entries), size, coordinates.waves
-    points, moves = (
-        flow_inputs(inputs, layout[0], coordinates.waves).cpu(),
-        changes[:, entries].cpu(),
-    )
+    points = flow_inputs(inputs, (*reads, *held), coordinates.waves).cpu()
+    moves = changes[:, entries].cpu()
     gaps = points[:, : len(entries)].diff(dim=0) - moves[:-1]
     gaps = torch.where(torch.tensor(reads) >= inputs.shape[1], wrap(gaps), gaps)
     follows = (gaps.abs() <= 1e-6 * moves.abs().mean(0)).all(1)
-    steps = Steps(points.numpy(), moves.numpy(), np.append(False, follows.numpy()))
+    return Steps(points.numpy(), moves.numpy(), np.append(False, follows.numpy())), (*reads, *held)
 
+
+def _identified(
+    fit: Callable[[Steps], Fitted],
+    inputs: Tensor,
+    changes: Tensor,
+    structure: Structure,
+    entries: Sequence[int],
+    held: Sequence[int],
+) -> Identified | None:
+    coordinates, size = structure.coordinates, changes.shape[1]
+    steps, reads = measured(inputs, changes, structure, entries, held)
+    layout = reads, tuple(entries), size, coordinates.waves
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
         estimate, prior, complete, description, lagrangian = fit(steps)
         parameters, deviations = (

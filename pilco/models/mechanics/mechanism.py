@@ -1,19 +1,28 @@
 """Any jointed machine, identified from its motion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from torch import Tensor
 
+from pilco.models.inference import FEWEST_FOR_DELAY
 from pilco.models.mechanics.encoders import EncodedMachine
 from pilco.models.mechanics.estimate import Estimate, Steps
 from pilco.models.mechanics.filtering import Array, Mask, Quadratic
 from pilco.models.mechanics.lagrangian import Lagrangian
 from pilco.models.mechanics.machine import Machine, paces
-from pilco.models.mechanics.mean import MISFIT, Fitted, Identified, action_columns, identified
+from pilco.models.mechanics.mean import (
+    MISFIT,
+    Fitted,
+    Identified,
+    action_columns,
+    identified,
+    measured,
+)
 from pilco.models.mechanics.start import convex_start
 from pilco.models.mechanics.terms import COMMON, UNCOMMON
 from pilco.structure import Structure
@@ -22,11 +31,9 @@ ROUNDS, ITERATIONS = 8, 4  # of choosing terms; and of refining their estimate i
 # To first order, an equation is as well met when all of it shrinks to nothing. So terms are chosen
 # with the joints' own inertias held to this share.
 TRUSTED = 0.1
-DELAY_GRID, KNOWN_DELAY = (
-    0.6,
-    0.05,
-)  # steps: between the delays that are tried; the error in one given
+DELAY_GRID, KNOWN_DELAY = 0.6, 0.05  # steps: between the delays tried; the error in one given
 FEWEST_STEPS = 6
+LATE = 0.7  # the gain in log evidence for each step that shows a delay
 
 
 @dataclass(frozen=True)
@@ -41,21 +48,58 @@ class Mechanism:
     def identify(self, inputs: Tensor, changes: Tensor, structure: Structure) -> Identified | None:
         if structure.hidden and not structure.joints:
             return _from_positions(_fit_positions, inputs, changes, structure)
-        joints = [pair for pair in structure.joints if changes[:, pair].any(0).all()]
-        if not joints:
+        if not (joints := _Joints.of(inputs, changes, structure)).entries:
             return None
-        positions, velocities = zip(*joints, strict=True)
-        coordinates = structure.coordinates
-        actions = range(len(coordinates.encoded), inputs.shape[1])
-        used = [i for i in actions if inputs[:, i].any()]
-        fit = partial(_fit, [i in coordinates.turning for i in positions])
-        return identified(fit, inputs, changes, structure, [*positions, *velocities], used)
+        given = inputs, changes, structure, joints.entries, joints.used
+        return identified(lambda steps: _fitted(joints.machine(steps)), *given)
 
 
 def fitted_delay(inputs: Tensor, changes: Tensor, structure: Structure) -> float | None:
-    """The delay, up to the structure's, under which a mechanism explains positions best."""
+    """The delay, up to the structure's, under which a mechanism explains the steps best."""
+    if not structure.hidden:
+        return _whole_delay(inputs, changes, structure)
     found = _from_positions(_fit_delay, inputs, changes, structure)
     return found and float(found.motion.flow.parameters[0, -1].clamp(0, structure.delay))
+
+
+class _Joints(NamedTuple):
+    """Those whose velocities are observed."""
+
+    entries: list[int]  # of the state: the positions, then the velocities
+    turning: list[bool]
+    used: list[int]  # the columns of the inputs that hold an action which is not always zero
+
+    @classmethod
+    def of(cls, inputs: Tensor, changes: Tensor, structure: Structure) -> Self:
+        pairs = [pair for pair in structure.joints if changes[:, pair].any(0).all()]
+        actions = range(len(structure.coordinates.encoded), inputs.shape[1])
+        return cls(
+            [pair[k] for k in range(2) for pair in pairs],
+            [position in structure.coordinates.turning for position, _ in pairs],
+            [i for i in actions if inputs[:, i].any()],
+        )
+
+    def machine(self, steps: Steps) -> Machine:
+        return Machine(_resolved(steps, self.turning).thinned(), self.turning)
+
+
+@np.errstate(all="ignore")
+def _whole_delay(inputs: Tensor, changes: Tensor, structure: Structure) -> int | None:
+    """Earlier actions also tell of earlier states, but a filter already knows those."""
+    joints = _Joints.of(inputs, changes, structure)
+    sent = action_columns(inputs.shape[1], structure)
+
+    @cache
+    def evidence(delay: int) -> float:
+        used = [i for i in joints.used if i in sent[: delay + 1]]
+        machine = joints.machine(measured(inputs, changes, structure, joints.entries, used)[0])
+        return _search(machine, machine.rarities <= COMMON, rounds=0).evidence() / len(machine.q)
+
+    with suppress(np.linalg.LinAlgError):
+        enough = joints.entries and joints.used and len(inputs) >= FEWEST_FOR_DELAY
+        if enough and evidence(len(sent) - 1) - evidence(0) > LATE:
+            return max(range(len(sent)), key=lambda delay: evidence(delay) - delay * LATE / 2)
+    return None
 
 
 def _from_positions(
@@ -87,20 +131,15 @@ def _fit_delay(machine: Callable[[float, float], Machine], longest: float) -> Fi
     machines = [
         machine(delay, DELAY_GRID) for delay in np.arange(DELAY_GRID / 2, longest, DELAY_GRID)
     ]
-    rough = [_search(each, each.rarities <= COMMON, rounds=0).evidence for each in machines]
-    return _fitted(machines[np.argmax(np.nan_to_num(rough, nan=-np.inf))])
-
-
-def _fit(turning: list[bool], steps: Steps) -> Fitted:
-    return _fitted(Machine(_resolved(steps, turning).thinned(), turning))
+    rough = [partial(_search, each, each.rarities <= COMMON, rounds=0) for each in machines]
+    return _fitted(_best(*rough).machine)
 
 
 def _fitted(machine: Machine) -> Fitted:
     """The better of two searches, of which one begins with more terms than the other."""
-    found = [_search(machine, machine.rarities <= limit) for limit in (COMMON, UNCOMMON)]
-    best = max(found, key=lambda each: each.evidence)
+    best = _best(*(partial(_search, machine, machine.rarities <= x) for x in (COMMON, UNCOMMON)))
     if not (complete := best.estimate.misses_nothing(best.prior)):
-        best = _revised(machine, best, MISFIT)
+        best = _simplified(best)
     joints = f"{machine.size} joint{'s' * (machine.size > 1)}"
     description = f"a mechanism with {joints} and {best.on.sum()} terms"
     lagrangian = Lagrangian.of(machine, best.on, best.estimate.parameters)
@@ -108,11 +147,27 @@ def _fitted(machine: Machine) -> Fitted:
 
 
 class _Candidate(NamedTuple):
+    machine: Machine
     on: Mask
     estimate: Estimate
     inertias: Array  # the joints' own, which set the scale of the prior
     prior: Quadratic
-    evidence: float
+
+    def evidence(self, weight: float = 1.0) -> float:
+        return self.estimate.evidence(self.prior, weight) - self.machine.rarity(self.on)
+
+
+def _best(
+    *attempts: Callable[[], _Candidate], known: Sequence[_Candidate] = (), weight: float = 1.0
+) -> _Candidate:
+    """The first with the most evidence. An attempt whose numbers break down merely loses."""
+    scored = [(each.evidence(weight), each) for each in known]
+    for attempt in attempts:
+        with suppress(np.linalg.LinAlgError):
+            scored.append(((found := attempt()).evidence(weight), found))
+    if not (scored := [each for each in scored if np.isfinite(each[0])]):
+        raise np.linalg.LinAlgError("every attempt at a fit broke down")
+    return max(scored, key=lambda each: each[0])[1]
 
 
 def _search(machine: Machine, on: Mask, rounds: int = ROUNDS) -> _Candidate:
@@ -122,15 +177,26 @@ def _search(machine: Machine, on: Mask, rounds: int = ROUNDS) -> _Candidate:
     estimate = Estimate.first(machine.steps, machine.rates(on, inertias), first[None])
     best = _refined(machine, on, estimate, inertias)
     for _ in range(rounds):
-        other = _revised(machine, best)
-        if not other.evidence > best.evidence:
+        if (other := _best(partial(_revised, best), known=[best])) is best:
             break
         best = other
     return best
 
 
-def _revised(machine: Machine, old: _Candidate, weight: float = 1.0) -> _Candidate:
+def _simplified(old: _Candidate) -> _Candidate:
+    """The best fit if each step counts for less, as it must where the equations miss something.
+
+    Dropping many terms at once can ruin the estimate, so those that stay are also fitted afresh.
+    """
+    if (revised := _revised(old, MISFIT)) is old:
+        return old
+    afresh = partial(_search, old.machine, revised.on, rounds=0)
+    return _best(afresh, known=[old, revised], weight=MISFIT)
+
+
+def _revised(old: _Candidate, weight: float = 1.0) -> _Candidate:
     """With the terms that are best to first order, if each step has that weight."""
+    machine = old.machine
     parameters = np.zeros(len(kept := machine.parameters(old.on)))
     parameters[kept] = old.estimate.parameters
     inertias = np.maximum(parameters[: machine.size], old.inertias / 3)
@@ -149,7 +215,7 @@ def _revised(machine: Machine, old: _Candidate, weight: float = 1.0) -> _Candida
 def _refined(machine: Machine, on: Mask, estimate: Estimate, inertias: Array) -> _Candidate:
     prior = machine.prior(on, inertias).only(machine.parameters(on))
     estimate = estimate.refined(prior, ITERATIONS).with_enough_substeps().refined(prior, ITERATIONS)
-    return _Candidate(on, estimate, inertias, prior, estimate.evidence(prior) - machine.rarity(on))
+    return _Candidate(machine, on, estimate, inertias, prior)
 
 
 def _resolved(steps: Steps, turning: list[bool]) -> Steps:

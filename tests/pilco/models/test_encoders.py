@@ -16,7 +16,7 @@ from pilco.data import Episode, transitions
 from pilco.gaussian import Gaussian
 from pilco.learning.episodes import Recording
 from pilco.models.fitting import fit
-from pilco.models.inference import inferred
+from pilco.models.inference import inferred, random_episodes
 from pilco.policies.frame import memory_of
 from pilco.prediction.world import OpenLoop, World
 
@@ -122,6 +122,32 @@ def test_a_mechanism_tells_pushes_from_the_noise_of_its_sensor():
     push = 0.4 * 0.1 * 3  # the torque, times the step, over the inertia
     assert structure.process_noise[0] == pytest.approx(push, rel=0.3)
     assert max(structure.noise) < push / 2
+
+
+def test_a_knock_is_left_out_and_named():
+    rng, env = np.random.default_rng(0), envs.RigEnv(envs.Furuta(step=0.04, stop=math.inf))
+    seen, actions = [env.reset(seed=0)[0]], rng.uniform(-3, 3, (60, 1))
+    for k, action in enumerate(actions):
+        env.state[2] += 15 * (k == 30)
+        seen.append(env.step(action)[0])
+    model, known = pilco.GP(mean=pilco.Mechanism()), replace(ANGLE, delay=0.25)
+    structure = fit(model, [Episode(np.array(seen), actions)], known).structure
+    assert "left out as disturbed" in model.summary()
+    held_out = transitions([random_episode(env, 40, 1, 0.5)], structure.coordinates, 0.25)
+    misses = model.predict(held_out.inputs)[0] - held_out.changes
+    assert (rms(misses) < 2 * env.plant.resolution[0]).all()
+
+
+@pytest.mark.parametrize("delay", [0, 1, 2])
+def test_a_delay_is_found_under_feedback(delay):
+    env, rng = envs.make("pendulum"), np.random.default_rng(0)
+    seen, sent = [env.reset(seed=0)[0]], [0.0] * delay
+    for k in range(60):
+        sent.append(1.5 * np.sin(0.5 * k) + 0.1 * seen[-1][0] + rng.normal(0, 0.3))
+        seen.append(env.step([sent[k]])[0])
+    episodes = [Episode(np.array(seen), sent[delay:])]
+    assert not random_episodes(episodes)
+    assert fit(pilco.GP(mean=pilco.Mechanism()), episodes, ANGLE).structure.delay == delay
 
 
 def test_a_loaded_and_an_exported_policy_repeat_the_episode(tmp_path):
