@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 MATTERS = 0.1  # of the change's standard deviation
 TIE = 0.005  # of R²
+AHEAD, MOST_AHEAD = 0.5, 100  # seconds over which the drift is shown; and steps
 
 
 def fit(
@@ -41,7 +43,7 @@ def fit(
     plot: Annotated[Path | None, Option(help="The picture. Default: LOG-fit.png, here.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print transitions, r2 and coverage.")] = False,
 ) -> None:
-    """Fit a model to the first three quarters of the logs, and score it on the last."""
+    """Fit the learner's model to three quarters of the logs, and score it on the last."""
     with importing():
         from experiments.cli.display import counted, log_line
         from experiments.cli.terminal import console
@@ -62,7 +64,8 @@ def fit(
         note = f"; left out {counted(known, 'step')} that an earlier log has" if known else ""
         console.print(log_line(path, log) + note)
         episodes += fresh
-    result = assess(episodes, columns.coordinates)
+    ahead = min(max(round(AHEAD / step), 1), MOST_AHEAD)
+    result = assess(episodes, columns.coordinates, ahead=ahead)
     if as_json:
         r2, coverage = (
             dict(zip(columns.observation, scores.tolist(), strict=True))
@@ -70,7 +73,7 @@ def fit(
         )
         print(json.dumps({"transitions": result.transitions, "r2": r2, "coverage": coverage}))
     else:
-        print(_report(result, columns))
+        print(_scores(result, columns), _findings(result, columns, step), sep="\n")
     plot = plot or Path(f"{logs[0].stem}-fit.png")
     plot = plot.with_suffix(plot.suffix or ".png")
     plot.parent.mkdir(parents=True, exist_ok=True)
@@ -78,13 +81,14 @@ def fit(
     console.print(f"Picture: {plot}")
 
 
-def _report(result: Assessment, columns: Columns) -> str:
+def _scores(result: Assessment, columns: Columns) -> str:
     names = columns.observation
     inputs, width = [*names, *columns.action], max(map(len, [*names, "Change in"]))
     skipped = f"Left out {result.skipped:,} steps at rest. " * bool(result.skipped)
     at_rest = f", {result.scored_at_rest:,} of them at rest" * bool(result.scored_at_rest)
+    part = ", each quarter held out in turn" if result.in_turn else " of the last quarter"
     lines = [
-        f"{skipped}Scored on {len(result.steps):,} steps of the last quarter{at_rest}.",
+        f"{skipped}Scored on {len(result.steps):,} steps{part}{at_rest}.",
         f"{'Change in':{width}}  Model R²  Line R²  In 95% band  Inputs that matter",
     ]
     verdicts: dict[str, list[str]] = {"beats": [], "ties with": [], "loses to": []}
@@ -102,4 +106,26 @@ def _report(result: Assessment, columns: Columns) -> str:
         for verdict, outputs in verdicts.items()
         if outputs
     ]
+    return "\n".join(lines)
+
+
+def _findings(result: Assessment, columns: Columns, step: float) -> str:
+    names, structure, drift = columns.observation, result.structure, result.drift
+    errors = zip(names, drift.model[-1], drift.line[-1], drift.still[-1], strict=True)
+    lines = [f"From the actions alone, the typical error after {step * len(drift.model):.3g} s is"]
+    lines += [
+        f"  in {name} {model:.2g} (a straight line's {line:.2g}; it moves by {still:.2g})"
+        for name, model, line, still in errors
+    ]
+    lines.append(f"The plant: {structure.describe(names)}.")
+    if structure.delay:
+        lines.append(f"The delay is about {1000 * step * structure.delay:.0f} ms.")
+    lines.append(f"The model: {result.model.summary()}.")
+    if (equations := result.model.equations(names, step)) is None:
+        lines.append("Without a mechanism, it cannot tell friction from other forces.")
+    else:
+        lines.append(
+            "Its energies and forces, where friction goes with a velocity (′) or its sign:"
+        )
+        lines.append(indent(equations, "  "))
     return "\n".join(lines)

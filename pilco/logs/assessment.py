@@ -1,31 +1,47 @@
 """How well a model predicts the part of a log that it was not fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from pilco.algorithms import PILCO
 from pilco.coordinates import Coordinates
-from pilco.data import Episode, spread, transitions
+from pilco.data import Episode, Transitions, spread, transitions
 from pilco.models import GP
-from pilco.models.inference import inferred
+from pilco.models.fitting import fit
 from pilco.models.rest import in_motion
 from pilco.structure import Structure
 from pilco.tables.cells import Array
+from pilco.utils.checks import whole
 from pilco.utils.threads import one_blas_thread
 
 FEWEST_STEPS = 12
-MOST_FITTED, MOST_SCORED, MOST_SHUFFLED = 5_000, 5_000, 300
+SHORT = 60  # steps, of which a single quarter is too little to score
+MOST_FITTED, MOST_SCORED, MOST_SAMPLED = 2_000, 5_000, 300
+STRETCH = 50  # steps in a row, of a sample that a mechanism's filter is to follow
 BAND = 1.959964  # standard deviations that hold 95% of a normal distribution
+
+Predict = Callable[[Tensor], Tensor]  # from inputs to changes
+
+
+class Drift(NamedTuple):
+    """The root mean square errors (steps ahead, state) of predictions that see only the actions."""
+
+    model: Array
+    line: Array
+    still: Array  # of predicting no change at all
 
 
 @dataclass(frozen=True)
 class Assessment:
     """Predictions of the change over each held-out step. They are (steps, state)."""
 
-    model: GP
+    model: GP  # as fitted to the first three quarters
+    structure: Structure  # what that fit found
     transitions: int  # in all the episodes
     skipped: int  # of those, since they belong to a long rest
     scored_at_rest: int
@@ -35,6 +51,7 @@ class Assessment:
     band: Array  # the half-width of the 95% band, with the noise
     line: Array  # what linear least squares on the same inputs predicts
     effects: Array  # (state, state + action): see `_effects`
+    drift: Drift  # as far ahead as was asked, and as the held-out steps reach
 
     @property
     def r2(self) -> Array:
@@ -49,59 +66,67 @@ class Assessment:
         """The share of the measured changes that lie inside the band."""
         return (abs(self.measured - self.predicted) <= self.band).mean(0)
 
+    @property
+    def in_turn(self) -> bool:
+        """Whether the steps were so few that each quarter was held out in turn."""
+        return self.transitions - self.skipped < SHORT
+
 
 @one_blas_thread()
 def assess(
-    episodes: Sequence[Episode], coordinates: Coordinates, model: GP | None = None
+    episodes: Sequence[Episode], coordinates: Coordinates, model: GP | None = None, ahead: int = 1
 ) -> Assessment:
-    """Fit a model to the first three quarters of the steps, and predict the others.
+    """Fit a model as the learner would to the first three quarters of the steps, and predict the
+    others. Long rests are left out. Of a long log, a sample is fitted and another is scored.
 
-    The default has a linear mean, because the end of a log often visits states that the rest
-    does not. Long rests are left out. Of a long log, a random
-    sample is fitted and another is scored.
+    Args:
+        model: By default, the learner's.
+        ahead: The steps over which the drift is measured.
     """
-    count = sum(map(len, episodes))
+    count, ahead = sum(map(len, episodes)), whole("ahead", ahead, 1)
     if count < FEWEST_STEPS:
         raise ValueError(f"a model needs {FEWEST_STEPS} steps to be fitted and scored, not {count}")
-    data, rng = transitions(episodes, coordinates), np.random.default_rng(0)
-    moving = in_motion(data.inputs, data.changes).numpy()
-    used = _used(moving, count)
-    split = 3 * len(used) // 4
-    fitted = used[_some(split, MOST_FITTED, rng)]
-    scored = used[split + _some(len(used) - split, MOST_SCORED, rng)]
-    inputs, changes = data.inputs[fitted], data.changes[fitted]
-    known = Structure(coordinates.angles, coordinates.circles, delay=0, symmetric=False)
-    structure = inferred(known, episodes)
-    model = (model or GP(linear=True, relative=False)).fit(inputs, changes, structure)
-    mean, variance = _predict(model, data.inputs[scored])
+    rng, chosen = np.random.default_rng(0), model or PILCO().default_model()
+    assert isinstance(chosen, GP)
+    moving = in_motion(*transitions(episodes, coordinates)[:2]).numpy()
+    used = np.arange(count) if 4 * len(moving) > 3 * count else moving
+    quarters = np.split(used, [k * len(used) // 4 for k in (1, 2, 3)])
+    known, parts, drifts = Structure(coordinates.angles, coordinates.circles), [], []
+    for held in quarters if len(used) < SHORT else quarters[-1:]:
+        seen = np.setdiff1d(used, held)
+        fitted, scored = _some(seen, MOST_FITTED, rng, STRETCH), _some(held, MOST_SCORED, rng)
+        training, structure = fit(chosen, episodes, known, rows=torch.from_numpy(fitted))
+        data, line = transitions(episodes, structure.coordinates, structure.delay), _line(training)
+        inputs, changes, _ = data.only(torch.from_numpy(scored))
+        mean, variance = _predict(chosen, inputs)
+        band = BAND * (variance + chosen.noise_sd**2).sqrt()
+        parts.append([torch.from_numpy(scored), changes, mean, band, line(inputs)])
+        paths = _paths(episodes, _some(held, MOST_SAMPLED, rng), seen, ahead)
+        predictors = (lambda x: _predict(chosen, x)[0], line, _no_change)
+        drifts.append([_misses(each, structure.coordinates, data, paths) for each in predictors])
 
-    actions = inputs[:, len(coordinates.encoded) :]
-    points = torch.cat([data.states[fitted], actions], 1)[_some(len(fitted), MOST_SHUFFLED, rng)]
+    scored, *scores = (torch.cat(each).numpy() for each in zip(*parts, strict=True))
+    squares = [torch.cat(each, 1).square().nanmean(1) for each in zip(*drifts, strict=True)]
+    reached = squares[-1].isfinite().all(1)
     return Assessment(
-        model,
+        chosen,
+        structure,
         count,
         count - len(used),
         int(np.isin(scored, moving, invert=True).sum()),
         scored,
-        data.changes[scored].numpy(),
-        mean.numpy(),
-        BAND * (variance + model.noise_sd**2).sqrt().numpy(),
-        _line(inputs, changes, data.inputs[scored]),
-        (_effects(model, coordinates, points, rng) / spread(changes)[:, None]).numpy(),
+        *scores,
+        effects=_effects(chosen, structure.coordinates, training, rng).numpy(),
+        drift=Drift(*(each[reached].sqrt().numpy() for each in squares)),
     )
 
 
-def _used(moving: np.ndarray, count: int) -> np.ndarray:
-    """The steps in motion, if a rest could otherwise be most of what is fitted or scored.
-
-    A short motion that is over before the last quarter is too little to split, so the rest stays.
-    """
-    short = len(moving) < 4 * FEWEST_STEPS and moving[-1] < 3 * count // 4
-    return np.arange(count) if short or 4 * len(moving) > 3 * count else moving
-
-
-def _some(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    return np.sort(rng.choice(count, min(count, most), replace=False))
+def _some(rows: np.ndarray, most: int, rng: np.random.Generator, stretch: int = 1) -> np.ndarray:
+    """A random sample in order, made of stretches."""
+    if len(rows) <= most:
+        return rows
+    starts = stretch * np.sort(rng.choice(len(rows) // stretch, most // stretch, replace=False))
+    return rows[(starts[:, None] + np.arange(stretch)).ravel()]
 
 
 def _predict(model: GP, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -109,28 +134,62 @@ def _predict(model: GP, inputs: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat(means), torch.cat(variances).clamp_min(0)
 
 
-def _line(inputs: Tensor, changes: Tensor, at: Tensor) -> Array:
+def _line(data: Transitions) -> Predict:
+    inputs, changes, _ = data
     origin, scale, level = inputs.mean(0), spread(inputs), changes.mean(0)
     slopes = torch.linalg.pinv((inputs - origin) / scale, rtol=1e-9) @ (changes - level)
-    return ((at - origin) / scale @ slopes + level).numpy()
+    return lambda at: (at - origin) / scale @ slopes + level
+
+
+def _no_change(inputs: Tensor) -> Tensor:
+    return inputs.new_zeros(1, 1)
+
+
+def _paths(episodes: Sequence[Episode], starts: np.ndarray, seen: np.ndarray, ahead: int) -> Tensor:
+    """The rows (ahead, starts) from each start on, and -1 from the end of its episode or from a
+    row that the model has seen."""
+    lengths = np.cumsum([len(each) for each in episodes])
+    stops = np.union1d(lengths, seen)
+    rows = starts + np.arange(ahead)[:, None]
+    return torch.from_numpy(np.where(rows < stops[stops.searchsorted(starts, "right")], rows, -1))
+
+
+def _misses(predict: Predict, coordinates: Coordinates, data: Transitions, paths: Tensor) -> Tensor:
+    """The errors (ahead, starts, state) along the paths, and NaN beyond their ends."""
+    states, size, misses = data.states[paths[0]], data.changes.shape[1], []
+    first_action = coordinates.encode(states).shape[1]
+    for rows in paths:
+        actions = data.inputs[rows, first_action:]
+        inputs = torch.cat([coordinates.encode(states), actions], 1)
+        changes = predict(inputs).expand(len(rows), size)
+        misses.append(torch.where(rows[:, None] < 0, torch.nan, changes - data.changes[rows]))
+        memory = coordinates.remembered(states, actions, changes)
+        states = torch.cat([states[:, :size] + changes, memory], 1)
+    return torch.stack(misses).cumsum(0)
 
 
 def _effects(
-    model: GP, coordinates: Coordinates, points: Tensor, rng: np.random.Generator
+    model: GP, coordinates: Coordinates, data: Transitions, rng: np.random.Generator
 ) -> Tensor:
-    """How far each prediction moves when one entry of (state, action) is shuffled among points.
+    """How far each prediction moves, in standard deviations of the change, when one entry of
+    (state, action) is shuffled among the steps, together with what the memory holds of it.
 
     For a term that depends on that entry alone, this is the term's standard deviation.
     """
+    sample = torch.from_numpy(rng.permutation(len(data.inputs))[:MOST_SAMPLED])
+    inputs, _, states = data.only(sample)
+    actions, size = inputs[:, coordinates.encode(states).shape[1] :], len(coordinates.kept)
+    points, owners = torch.cat([states, actions], 1), [*range(size), *coordinates.moved]
+    owners += [size + k % actions.shape[1] for k in range(points.shape[1] - len(owners))]
 
     def mean(points: Tensor) -> Tensor:
-        states, actions = points.tensor_split([len(coordinates.kept)], 1)
-        return _predict(model, torch.cat([coordinates.encode(states), actions], 1))[0]
+        encoded = coordinates.encode(points[:, : states.shape[1]])
+        return _predict(model, torch.cat([encoded, points[:, states.shape[1] :]], 1))[0]
 
-    usual, others = mean(points), points[rng.permutation(len(points))]
-    masks = torch.eye(points.shape[1], dtype=torch.bool)
+    usual, others = mean(points), points.roll(1, 0)
+    masks = torch.tensor(owners) == torch.arange(size + actions.shape[1])[:, None]
     moves = torch.stack([mean(torch.where(mask, others, points)) - usual for mask in masks], -1)
-    return (moves.square().mean(0) / 2).sqrt()
+    return (moves.square().mean(0) / 2).sqrt() / spread(data.changes)[:, None]
 
 
 def _r2(measured: Array, predicted: Array) -> Array:

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +34,20 @@ def test_the_report_ranks_inputs_and_compares_with_a_line(command):
     assert (rows["x"][4], rows["v"][4]) == ("v", "force")
     assert r"$\nonsense$" in printed.partition("beats a straight line on")[2].splitlines()[0]
     assert Path("all.pdf").exists()
+
+
+def test_the_report_gives_the_delay_the_friction_and_the_noise_of_a_rig(command):
+    record_trial(Path("log.csv"), Path(), seed=1, index=0, name="cartpole-rig")
+    flags = "--time t --state x,theta --angle theta --action force --step 0.05"
+    printed = command(f"fit log.csv {flags}")[1]
+
+    def number(pattern):
+        return float(re.search(pattern.replace("#", r"([\d.e-]+)"), printed)[1])
+
+    assert number("delay is about # ms") == pytest.approx(30 + 10, abs=4)  # with the drive's lag
+    assert number(r"# sign\(x′\)") == pytest.approx(0.5, rel=0.4)
+    assert 0 < number(r"sensor noise #") < 1e-3
+    assert number(r"after 0.5 s is\n  in x #") < 0.05
 
 
 def test_bad_input_gets_one_line(command):

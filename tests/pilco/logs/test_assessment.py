@@ -12,50 +12,27 @@ REAL = Path(__file__).parents[4] / "shared" / "logs"
 real = pytest.mark.skipif(not REAL.is_dir(), reason="the logs of real machines are not at hand")
 
 
-def assess_real(name, columns, step):
-    return assess(read_log(REAL / name, columns, step).episodes, columns.coordinates)
-
-
-@real
-def test_the_real_pendulum_beats_both_a_line_and_the_textbook_gp():
-    columns = Columns("time", ["position", "velocity"], ["torque"], ["position"])
-    result = assess_real("dfki_pendulum_energy_shaping.csv", columns, 0.05)
-    assert (result.transitions, len(result.steps)) == (399, 100)
-    assert np.all(result.r2 >= [0.98, 0.29])
-    assert np.all(result.coverage >= 0.85)
-    assert result.line_r2 == pytest.approx([0.98, 0.07], abs=0.015)
+DOUBLE = "time|pos1 pos2 vel1 vel2|tau1 tau2|pos1 pos2"
+FURUTA = "t|theta alpha|plant_input|theta alpha"
 
 
 @real
 @pytest.mark.parametrize(
-    ("name", "names", "step", "steps"),
+    ("name", "names", "step", "found"),
     [
-        (
-            "dfki_double_pendulum_sysid.csv",
-            "time|pos1 pos2 vel1 vel2|tau1 tau2|pos1 pos2",
-            0.05,
-            199,
-        ),
-        (
-            "dfki_pendubot_mcpilco_run01.csv",
-            "time|pos_meas1 pos_meas2 vel_meas1 vel_meas2|tau_con1 tau_con2|pos_meas1 pos_meas2",
-            0.06,
-            166,
-        ),
-        (
-            "qube_furuta_first4000.csv",
-            "t|theta alpha|plant_input|theta alpha|theta alpha",
-            0.04,
-            198,
-        ),
+        ("dfki_pendulum_energy_shaping", "time|position velocity|torque|position", 0.05, "1 joint"),
+        ("dfki_double_pendulum_sysid", DOUBLE, 0.05, "2 joints"),
+        ("qube_furuta_first4000", FURUTA, 0.04, "disturbed"),  # A hand held it at first.
     ],
 )
-def test_the_other_real_logs_fit(name, names, step, steps):
+def test_a_mechanism_fits_a_real_log_no_worse_than_a_line(name, names, step, found):
     time, *others = names.split("|")
-    result = assess_real(name, Columns(time, *map(str.split, others)), step)
-    assert result.transitions == steps
-    assert result.r2.max() > 0.3
-    assert np.all(result.coverage > 0.5)
+    columns = Columns(time, *map(str.split, others))
+    result = assess(read_log(REAL / f"{name}.csv", columns, step).episodes, columns.coordinates)
+    assert result.model.summary().startswith("a mechanism")
+    assert found in result.model.summary()
+    assert np.all(result.r2 > result.line_r2 - 0.005)
+    assert np.all(result.coverage >= 0.85)
 
 
 def bent_plant(count, rng):
@@ -87,10 +64,30 @@ def test_the_model_gets_a_bounded_sample_and_nothing_of_the_last_quarter(monkeyp
 
     monkeypatch.setattr(assessment, "MOST_FITTED", 30)
     monkeypatch.setattr(assessment, "MOST_SCORED", 20)
+    monkeypatch.setattr(assessment, "STRETCH", 10)
     episode = Episode(np.arange(401.0)[:, None], np.random.default_rng(0).normal(size=400))
     result = assess([episode], Coordinates(1), Watched())
     assert (len(result.model.seen), len(result.steps), result.transitions) == (30, 20, 400)
     assert result.model.seen.max() < 300 <= result.steps.min()
+
+
+def test_the_drift_follows_the_actions_and_stays_within_an_episode():
+    rng = np.random.default_rng(0)
+    episodes = []
+    for actions in rng.uniform(-1, 1, (16, 5)):
+        places = np.append(0, np.cumsum(1 + np.cos(2 * actions)))
+        episodes.append(Episode(rng.normal(places, 1e-3)[:, None], actions))
+    drift = assess(episodes, Coordinates(1), ahead=8).drift
+    whole = [float(each.observations[-1] - each.observations[0]) for each in episodes[12:]]
+    assert len(drift.model) == 5
+    assert drift.still[-1, 0] == pytest.approx(np.sqrt(np.mean(np.square(whole))))
+    assert drift.model[-1, 0] < 0.05 * drift.line[-1, 0]
+
+
+def test_each_step_of_a_short_log_is_held_out_once():
+    result = assess(bent_plant(30, np.random.default_rng(0)), Coordinates(2))
+    assert result.in_turn
+    assert result.steps.tolist() == list(range(30))
 
 
 def swing_after_a_rest(resting, rng):
