@@ -24,7 +24,7 @@ Guess = FiniteFloat | tuple[FiniteFloat, Positive]
 
 @dataclass(frozen=True)
 class Equations:
-    """A prior mean for `GP`: d state / dt = rates(state, action, **parameters).
+    """A prior mean for `GP`: d state / dt = `rates(state, action, **parameters)`.
 
     Args:
         rates: Takes two lists and the parameters by name, and returns a rate for each entry of
