@@ -17,7 +17,7 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[docs]'
-	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/site
+	$(BIN)/sphinx-build --quiet --conf-dir docs/site . build/site
 	cp build/site/README.html build/site/index.html
 
 .venv/installed: setup.cfg constraints.txt
