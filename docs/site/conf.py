@@ -5,13 +5,13 @@ The source folder is the repository's root, so the links between the Markdown fi
 
 from typing import Any
 
-# The sidebar. Its last pattern takes any page that is not listed, so none is left out.
+# The sidebar. Sphinx warns of a page that is not listed.
 CONTENTS = {
     "Start here": "docs/tutorial docs/your-plant docs/real-rig docs/troubleshooting",
     "How it works": "docs/method docs/mechanism docs/structure docs/algorithms",
     "Research": "docs/sweeps-and-figures docs/extending docs/results docs/speed figures/README",
     "Discrete methods": "docs/discrete docs/discrete-*",
-    "Reference": "docs/api/* docs/* CHANGELOG",
+    "Reference": "docs/api/* docs/run-format docs/architecture docs/papers CHANGELOG",
 }
 
 project = html_title = "PILCO"
