@@ -99,4 +99,4 @@ class MPC:
             scores.least,
             scores.unit,
             problem.interface,
-        )
+        ).prepared()

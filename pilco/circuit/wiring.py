@@ -27,6 +27,7 @@ class Circuit:
         self.inputs: Wires = list(range(inputs))
         self.nodes: list[Node] = []
         self.size = inputs
+        self._packed: dict[tuple[int, torch.device, bool], list[Program | Node]] = {}
 
     def add(self, stage: Stage, reads: Sequence[int]) -> Wires:
         """Feed the wires `reads` to a stage, and return the wires of its outputs."""
@@ -115,6 +116,12 @@ class Circuit:
         return [(moved(stage, device), reads) for stage, reads in self.nodes]
 
     def _blocks(self, device: torch.device, compiled: bool) -> list[Program | Node]:
+        """Stages are frozen, so a circuit that runs again is not packed again."""
+        if (key := (len(self.nodes), device, compiled)) not in self._packed:
+            self._packed[key] = self._pack(device, compiled)
+        return self._packed[key]
+
+    def _pack(self, device: torch.device, compiled: bool) -> list[Program | Node]:
         """Pausing for an opaque stage pays only if the whole horizon is then one program."""
         blocks, wires = list[Program | Node](), len(self.inputs)
         compiled = compiled and device.type == "cpu"

@@ -15,7 +15,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pilco.gaussian import Gaussian, sobol_normal
+from pilco.circuit import Circuit, Wires
+from pilco.gaussian import Gaussian, as_tensor, sobol_normal
+from pilco.stages import Affine
 from pilco.stages.pointwise import axes
 
 NUDGE = 1e-4  # of an entry's scale, for differences of gradients
@@ -35,6 +37,8 @@ class Cost(ABC):
         if "at" in vars(cls):
             for name in {"mean", "variance", "quadratised", "bounds"} - vars(cls).keys():
                 setattr(cls, name, vars(Cost)[name])
+        if "mean" in vars(cls) and "wire" not in vars(cls):
+            cls.wire = Cost.wire  # type: ignore[method-assign]
 
     @property
     def moves(self) -> bool:
@@ -69,6 +73,11 @@ class Cost(ABC):
         values, vectors = torch.linalg.eigh(hessian / 2 + hessian.mT / 2)
         vectors = vectors / scale[:, None]
         return gradient, vectors * values.abs()[..., None, :] @ vectors.mT
+
+    def wire(self, circuit: Circuit, row: Wires, actions: int) -> Wires | None:
+        """Add stages whose one output has exactly the cost's mean at every step, if there are
+        such. A planner then evaluates it within the compiled rollout."""
+        return None
 
     def blurred(self, sd: Tensor) -> Cost:
         """This cost for single trajectories. One that is made smooth by the spread of many takes
@@ -179,6 +188,12 @@ class CostSum(Cost):
         gradients, curvatures = (torch.stack(each, -1) for each in zip(*pairs, strict=True))
         weights = self._weighted([points.new_ones(points.shape[-2])] * len(pairs), first)[:, None]
         return (gradients * weights).sum(-1), (curvatures * weights[:, None]).sum(-1)
+
+    def wire(self, circuit: Circuit, row: Wires, actions: int) -> Wires | None:
+        parts = [part.wire(circuit, row, actions) for part in self.parts if self.discount == 1]
+        if len(values := [each[0] for each in parts if each]) < len(self.parts):
+            return None
+        return circuit.add(Affine(as_tensor([self.weights]), *torch.zeros(2, 1).double()), values)
 
     def blurred(self, sd: Tensor) -> Cost:
         return CostSum([part.blurred(sd) for part in self.parts], self.weights, self.discount)

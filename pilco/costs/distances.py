@@ -10,8 +10,10 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from pilco.circuit import Circuit, Wires
 from pilco.costs.base import Cost
 from pilco.gaussian import Gaussian, Numbers, as_tensor
+from pilco.stages import Affine, Expansion
 
 
 class _Distance(Cost):
@@ -99,6 +101,15 @@ class SaturatingCost(_Distance):
         gradient, hessian = self._half_squared(points, actions, first)
         nearness = torch.exp(-0.5 * self._squared(points, actions, first))[..., None]
         return nearness * gradient, nearness[..., None] * hessian
+
+    def wire(self, circuit: Circuit, row: Wires, actions: int) -> Wires | None:
+        """One less a single bump of the gap."""
+        if self.moves:
+            return None
+        matrix, offset = self._map(self.target.new_zeros(1, len(row)), actions, 0)
+        gap, one = circuit.add(Affine(matrix.T, 0 * offset, 0 * offset), row), offset.new_ones(1, 1)
+        bump = Expansion(offset[None, None], one.expand(1, len(gap)), one, 0 * one[0])
+        return circuit.add(Affine(-one, one[0], 0 * one[0]), circuit.add(bump, gap))
 
     def widened(self, factor: float) -> Self:
         wide = copy(self)

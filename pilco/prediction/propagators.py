@@ -38,9 +38,7 @@ def _moments(
     world: World, control: Control, steps: int, approximation: Pointwise | None, compiled: bool
 ) -> Gaussian:
     circuit, watched = world.step(control, approximation)
-    out = circuit.rollout(world.starts, steps, watched, control.drive(steps), compiled)
-    state = world.starts.size
-    return Gaussian(world.reported(out.mean[..., state:]), out.cov[..., state:, state:])
+    return world.rows(circuit.rollout(world.starts, steps, watched, control.drive(steps), compiled))
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,11 @@ class World:
         following = states[:, : changes.shape[1]] + changes * self._moving.to(changes)
         return torch.cat([following, self.coordinates.remembered(states, actions, changes)], 1)
 
+    def rows(self, watched: Gaussian) -> Gaussian:
+        """The rows of a trajectory, out of the moments of the wires that `step` names."""
+        size = self.starts.size
+        return Gaussian(self.reported(watched.mean[..., size:]), watched.cov[..., size:, size:])
+
     def reported(self, rows: Tensor) -> Tensor:
         """Rows (..., entries) of a trajectory, with each angle wrapped if the plant wraps it."""
         for entry, low in self.structure.wraps or ():
@@ -129,6 +134,11 @@ class World:
     def matching(self) -> Pointwise | None:
         """The approximation that moment matching needs for this model."""
         return Opaque if self._closed_form is None else None
+
+    @property
+    def opaque(self) -> bool:
+        """Whether the model is no more than its `predict`, which every rollout then calls."""
+        return self._closed_form is None and not shortcut(self.model, "draw", of="predict")
 
     def _augment(self, circuit: Circuit, *states: Wires) -> list[Wires]:
         """The augmented observation of each state, from one stage so that their joint is exact."""

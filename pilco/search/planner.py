@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
+from pilco.circuit import Circuit, Wires
 from pilco.coordinates import wrap
 from pilco.costs import Cost, Violation
 from pilco.costs.restoring import restored_cost
@@ -21,6 +22,7 @@ from pilco.models import SAVED_PREDICTORS
 from pilco.policies import Controller, Interface
 from pilco.prediction.propagators import MomentMatching
 from pilco.prediction.world import OpenLoop, World
+from pilco.stages import Affine
 from pilco.structure import Structure
 from pilco.utils.lbfgs import Minimum, lbfgs
 from pilco.utils.members import shortcut
@@ -28,7 +30,7 @@ from pilco.utils.packing import Absent, Groups, Packed, class_name, tensors_of
 
 FRESH_STARTS = 6
 REHEARSALS = 3  # simulated episodes behind an estimate of risk
-IMPLAUSIBLE = 10.0  # standard deviations
+UNUSUAL, IMPLAUSIBLE = 5.0, 10.0  # standard deviations, of a start and of a transition
 
 # From a transition (observation, action, next observation) to the world that has taken it in.
 Learn = Callable[[Tensor, Tensor, Tensor], World]
@@ -56,6 +58,12 @@ class Planner:
     least: float = 0.0  # A step's cost is measured from this,
     unit: float = 1.0  # and in multiples of this, so that its scale does not matter.
     interface: Interface = Interface()
+    openings: Tensor | None = None  # (components, plan): for the means of the world's starts
+
+    def prepared(self) -> Planner:
+        """With a plan for each start, so that an episode's first step is as quick as the rest."""
+        plans = [self.search(mean.cpu(), 0, None).point for mean in self.world.starts.mean]
+        return replace(self, openings=torch.stack(plans))
 
     def episode(self, learn: Learn | None = None) -> Controller:
         """A controller for one episode, to call at every step of the environment."""
@@ -72,20 +80,38 @@ class Planner:
 
     @cached_property
     def _current(self) -> _Receding:
-        return _Receding(self, None)
+        return _Receding(self, restarts=True)
+
+    @cached_property
+    def _step(self) -> tuple[Circuit, Wires, bool]:
+        """One step of a plan, its watched wires, and whether the last of them is its price."""
+        world, size = _seen_at(self.world, self.world.starts.mean[0]), self.world.starts.size
+        circuit, watched = world.step(OpenLoop(self.low[None]), world.matching)
+        if self.violation is None and not world.structure.wraps:
+            longer = Circuit(len(circuit.inputs))
+            longer.nodes, longer.size = list(circuit.nodes), circuit.size
+            if cost := self.cost.wire(longer, watched[size:], len(self.low)):
+                scale, shift, zero = as_tensor([[1], [-self.least], [0]]) / self.unit
+                price = longer.add(Affine(scale[None], shift, zero), cost)
+                return longer, watched[:size] + price, True
+        return circuit, watched, False
 
     def actions(self, plan: Tensor) -> Tensor:
         """The actions (lookahead, actions) of a plan, which is flat and scaled to [-1, 1]."""
-        return self.low + (self.high - self.low) * (plan.view(-1, len(self.low)) + 1) / 2
+        return torch.lerp(self.low, self.high, (plan.view(-1, len(self.low)) + 1) / 2)
 
     def search(self, state: Tensor, step: int, warm: Tensor | None) -> Minimum:
         """The best plan from a state (state,) at that step of the episode."""
-        actions, steps, world = len(self.low), self.lookahead, _seen_at(self.world, state)
+        actions, steps, start = len(self.low), self.lookahead, _seen_at(self.world, state).starts
         # A fixed goal is planned for as if the episode never ended, and a moving one to its end.
         first, steps = (step, min(steps, self.horizon - step)) if self.cost.moves else (0, steps)
+        circuit, watched, priced = self._step
 
         def objective(plan: Tensor) -> Tensor:
-            rows = MomentMatching()(world, OpenLoop(self.actions(plan)), steps)
+            out = circuit.rollout(start, steps, watched, self.actions(plan)[:steps])
+            if priced:
+                return out.mean[0, :, -1].sum()
+            rows = self.world.rows(out)
             total = (self.cost.mean(rows, actions, first) - self.least).sum() / self.unit
             if self.violation is not None:
                 # An exact penalty: the steps of an episode share the risk equally.
@@ -96,12 +122,23 @@ class Planner:
         def improve(plan: Tensor, evaluations: int) -> Minimum:
             return lbfgs(objective, plan, evaluations, [(-1, 1)] * len(plan), tolerance=1e-3)
 
-        if warm is None:
+        if warm is None and (warm := self._opening(state, first)) is None:
             shape = FRESH_STARTS, self.lookahead * actions
             draws = as_tensor(np.random.default_rng(step).uniform(-1, 1, shape))
             results = [improve(draw, 2 * self.evaluations) for draw in draws]
             warm = min(results, key=lambda result: result.value).point
         return improve(warm, self.evaluations)
+
+    def _opening(self, state: Tensor, step: int) -> Tensor | None:
+        """The prepared plan for the nearest start, if the state could have come from that."""
+        if self.openings is None or step:
+            return None
+        starts, turning = self.world.on("cpu").starts, self.world.coordinates.turning
+        gaps = state - starts.mean
+        gaps[:, turning] = wrap(gaps[:, turning])
+        spread = starts.sd + self.world.structure.seen_noise(len(state)) + 1e-12
+        distance, nearest = (gaps / spread).abs().amax(1).min(0)
+        return self.openings[nearest] if distance < UNUSUAL else None
 
     def simulate(
         self, world: World, rng: np.random.Generator | None = None
@@ -114,7 +151,7 @@ class Planner:
         def normal(size: int) -> Tensor:
             return as_tensor(np.zeros(size) if rng is None else rng.standard_normal(size))
 
-        world, decide, noise = world.on("cpu"), _Receding(self, None), world.structure.state_noise
+        world, decide, noise = world.on("cpu"), _Receding(self), world.structure.state_noise
         disturbance = world.structure.on_state(world.structure.process_noise)
         starts = world.starts.at(normal(world.starts.size)[None])[0]
         states, actions = [starts[0 if rng is None else rng.integers(len(starts))]], []
@@ -181,8 +218,8 @@ def _seen_at(world: World, state: Tensor) -> World:
 class _Receding:
     """A planner's clock and memory, for one episode."""
 
-    def __init__(self, planner: Planner, learn: Learn | None) -> None:
-        self.planner, self.learn, self.step = planner, learn, 0
+    def __init__(self, planner: Planner, learn: Learn | None = None, restarts: bool = False):
+        self.planner, self.learn, self.restarts, self.step = planner, learn, restarts, 0
         self.last: tuple[Tensor, Tensor, Tensor] | None = None  # observation, state and plan
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float64]:
@@ -197,7 +234,7 @@ class _Receding:
             move, turning = plant - before[: len(plant)], world.coordinates.turning
             move[turning] = wrap(move[turning])
             state = torch.cat([plant, world.coordinates.remembered(before, action, move)])
-            if self._follows(before, action, plant):
+            if not self.restarts or self._follows(before, action, plant):
                 warm = pad(plan[len(action) :], (0, len(action)))
             if self.learn is not None:
                 self.planner = replace(self.planner, world=self.learn(seen_before, action, seen))
