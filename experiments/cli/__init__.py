@@ -25,6 +25,7 @@ app.command()(discrete.discrete)
 
 benchmarks = typer.Typer(no_args_is_help=True, help="Measure speed.")
 benchmarks.command()(bench.rollout)
+benchmarks.command()(bench.trials)
 benchmarks.command()(bench.scale)
 benchmarks.command("discrete")(discrete.bench_discrete)
 benchmarks.command()(bench.parts)

@@ -31,6 +31,20 @@ def rollout(
     )
 
 
+def trials(
+    names: Annotated[
+        list[str] | None, Argument(help="Parts of names, such as matern.", show_default="all")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="Counted from 100.")] = 3,
+    count: Annotated[int, Option("--trials", min=1, help="For each seed.")] = 3,
+) -> None:
+    """Time trials on the cart-pole with a user's model, kernel or cost, beside the default."""
+    from experiments.benchmarks.trials import measure
+
+    for line in measure(range(100, 100 + seeds), count, names or []):
+        print(line, flush=True)
+
+
 def scale() -> None:
     """Measure time and memory on up to 3,000 transitions. It takes two minutes, and 4 GB."""
     from experiments.benchmarks.scale import measure

@@ -5,7 +5,7 @@ of all its steps in one more call.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor
 from pilco.compiled.memory import Matrix, padded
 from pilco.compiled.program import Pause, Program
 from pilco.compiled.records import FINISHED
+from pilco.utils.lockstep import batched
 
 
 def _pauses(
@@ -27,10 +28,18 @@ def _pauses(
         place = kernel(*arguments, place)
 
 
-@torch.no_grad()
-def _predicted(pause: Pause, points: Matrix) -> tuple[Matrix, Matrix]:
-    mean, variance = pause.stage.function(torch.from_numpy(points))
-    return mean.numpy(force=True), variance.numpy(force=True)
+class _Predicting(NamedTuple):
+    """From points to their means, then their variances. Two are equal if their functions are."""
+
+    function: Callable[[Tensor], tuple[Tensor, Tensor]]
+
+    def __call__(self, points: Matrix) -> Matrix:
+        with torch.no_grad():
+            return torch.cat(self.function(torch.from_numpy(points)), 1).numpy(force=True)
+
+
+def _predicted(pause: Pause, points: Matrix) -> Matrix:
+    return batched(_Predicting(pause.stage.function), points)
 
 
 def _slopes(function: Callable[[Tensor], tuple[Tensor, ...]], x: Matrix) -> Matrix:
@@ -52,9 +61,10 @@ def through_points(program: Program, kernel: Callable[..., int], *arguments: Any
     """Run `points_forward` on its arguments."""
     count, wires, noise, _ = arguments[-4:]
     for step, pause in _pauses(program, kernel, *arguments):
-        mean, variance = _predicted(pause, wires[step, pause.reads, :count].T.copy())
-        draws = np.sqrt(variance.clip(0)).T * noise[step, pause.writes, :count]
-        wires[step, pause.writes, :count] = mean.T + draws
+        values = _predicted(pause, wires[step, pause.reads, :count].T.copy()).T
+        mean, variance = values[: pause.stage.outputs], values[pause.stage.outputs :]
+        draws = np.sqrt(np.maximum(variance, 0)) * noise[step, pause.writes, :count]
+        wires[step, pause.writes, :count] = mean + draws
 
 
 def tape_points(pause: Pause, count: int, wires: Matrix, noise: Matrix, tapes: Matrix) -> None:
@@ -75,7 +85,7 @@ def through_moments(program: Program, kernel: Callable[..., int], *arguments: An
     for step, pause in _pauses(program, kernel, *arguments):
         x, y, _ = probes[pause.notes]
         points = np.concatenate(x[:, step].swapaxes(1, 2))
-        values = np.concatenate(_predicted(pause, points), 1)
+        values = _predicted(pause, points)
         y[:, step] = values.reshape(len(y), -1, y.shape[2]).swapaxes(1, 2)
 
 

@@ -16,7 +16,6 @@ from pilco.search.objective import Objective
 from pilco.search.optimisers import LBFGS, Optimiser
 from pilco.search.situation import Situation
 from pilco.utils.checks import Count, Positive, Share, Weight, check_fields
-from pilco.utils.threads import each
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +82,7 @@ class Search:
             policies = [previous, *policies]
         lanes = list(zip(cycle(self.objectives(round)), policies[: round.entrants]))
         budget = math.ceil(round.effort * self.evaluations)
-        results = each(lambda lane: self.optimiser(*lane, budget), lanes, self.situation.threads)
+        results = self.situation.each(lambda lane: self.optimiser(*lane, budget), lanes)
         if all(value == math.inf for value, _ in results):
             log.warning("The cost or its gradient is not finite for any policy; none was improved.")
         return [policy for _, policy in sorted(results, key=lambda result: result[0])]

@@ -14,7 +14,6 @@ from pilco.policies import Policy
 from pilco.prediction.propagators import Particles
 from pilco.search.rounds import Round, Search
 from pilco.search.situation import Proposal, Situation
-from pilco.utils.threads import each
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
         costs = rehearsal.cost.at(rows, len(policy.frame.low)).mean(0)
         return rehearsal.score(rows, policy.frame) + costs @ further.to(costs)
 
-    scores = each(score, field, search.situation.threads)
+    scores = search.situation.each(score, field)
     return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
 
 

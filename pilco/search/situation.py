@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ from pilco.prediction.world import World
 from pilco.search.limits import as_constraints, inferred_limits
 from pilco.search.objective import Objective
 from pilco.search.problem import Problem
+from pilco.utils.lockstep import in_lockstep
+from pilco.utils.threads import Item, Result, each
 
 SAVED_SAMPLES = 64
 FENCE = 1e3  # times the largest change in the data: see `World`
@@ -89,6 +91,12 @@ class Situation:
         goal[angles] = start[angles] + wrap(goal[angles] - start[angles])
         goal = self.scores.coordinates.augment(goal)
         return Barrier.inside(constraints, torch.stack([start, goal]))
+
+    def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """The function of each item, in the way that is quickest for rollouts on this world."""
+        if self.world.opaque:
+            return in_lockstep(function, items)
+        return each(function, items, self.threads)
 
     @cached_property
     def scores(self) -> Scores:

@@ -17,12 +17,14 @@ def log_bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
     """
     origin, scale = centres[..., :1, :].detach(), precisions[..., None, :].sqrt()
     left, right = (points - origin) * scale, (centres - origin) * scale
-    norms = left.square().sum(-1)[..., :, None] + right.square().sum(-1)[..., None, :]
-    return left @ right.mT - 0.5 * norms
+    # With the norms as further columns, the one product is all the work that is done by pairs.
+    near, far = (-0.5 * each.square().sum(-1, keepdim=True) for each in (left, right))
+    left = torch.cat([left, near, torch.ones_like(near)], -1)
+    return left @ torch.cat([right, torch.ones_like(far), far], -1).mT
 
 
 def bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
-    return log_bumps(points, centres, precisions).exp()
+    return log_bumps(points, centres, precisions).exp_()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -47,9 +47,13 @@ def each(
 
     with ThreadPoolExecutor(threads or joblib.cpu_count(), initializer=begin) as pool:
         try:
-            return list(pool.map(function, items))
+            calls = [pool.submit(function, item) for item in items]
+            for call in as_completed(calls):
+                call.result()
+            return [call.result() for call in calls]
         finally:
             stop.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def checkpoint() -> None:

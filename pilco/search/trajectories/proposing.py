@@ -18,13 +18,13 @@ from pilco.search.trajectories.planning import grown, random_plans
 from pilco.search.trajectories.rehearsal import Rehearsal
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
 from pilco.search.trajectories.tracking import Trackers, track
-from pilco.utils.threads import each
 
 log = logging.getLogger(__name__)
 
 POLISH = 0.3  # the share of the iterations that is spent again on the whole horizon
 EFFORTS = 3.0, 30.0  # the weights of the control in the trackers that are tried round each plan
 DISTURBANCE = 0.06  # on the controls of episodes to imitate, so that they show how to recover
+SHARES = 6  # in which the trackers are rehearsed side by side
 FITTING = 2  # evaluations of an imitation's error, for each iteration
 
 # A model may overflow along a bad plan, which then simply loses.
@@ -61,7 +61,13 @@ class TrajectorySearch:
         tracked = track(rehearsal.system, rehearsal.price, plans, EFFORTS)
         trackers = Trackers(*map(np.concatenate, zip(*tracked, strict=True)))
         components = np.tile(components, len(EFFORTS))
-        scores = [performance.scores.mean() for performance in rehearsal(trackers, components)]
+
+        @_quietly
+        def scored(share: np.ndarray) -> list[float]:
+            return [one.scores.mean() for one in rehearsal(trackers.take(share), components[share])]
+
+        shares = np.array_split(np.arange(len(components)), min(SHARES, len(components)))
+        scores = np.concatenate(situation.each(scored, shares))
         # A team has one tracker for each component: the best of each, then the second best.
         ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
         teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
@@ -78,7 +84,7 @@ class TrajectorySearch:
             team, own_rng = lane
             return imitated(showing(team, np.arange(len(team.gains))), *settings, own_rng)
 
-        return each(imitation, zip(teams, rng.spawn(len(teams)), strict=True), situation.threads)
+        return situation.each(imitation, zip(teams, rng.spawn(len(teams)), strict=True))
 
     def _plans(
         self, situation: Situation, cost: Cost, rng: np.random.Generator
@@ -96,7 +102,7 @@ class TrajectorySearch:
         def finished(field: Plans) -> Plans:
             return grown(system, price, field, len(starts), horizon, self.widening, self.iterations)
 
-        fields = each(finished, fields[::-1], situation.threads)
+        fields = situation.each(finished, fields[::-1])
         plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
         plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
         components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
