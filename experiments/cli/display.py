@@ -1,9 +1,14 @@
 """Runs and logs in words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pilco import Log, Run
+if TYPE_CHECKING:
+    from pilco import Log, Run, Trial
+    from pilco.runs.manifest import TrialEntry
 
 SOLVED = 0.8
 
@@ -29,10 +34,13 @@ def plant_line(run: Run, names: Sequence[str] = ()) -> str:
 
 
 def trial_line(run: Run, index: int) -> str:
-    trial = run.trials[index]
+    return scores_line(index % len(run.trials) + 1, run.trials[index], run.experience_unit)
+
+
+def scores_line(number: int, trial: Trial | TrialEntry, unit: str) -> str:
     parts = [
-        f"Trial {index % len(run.trials) + 1}",
-        f"experience {run.experience(trial):4g} {run.experience_unit}",
+        f"Trial {number}",
+        f"experience {trial.experience:4g} {unit}",
         f"predicted cost {trial.predicted_cost:6.2f}",
     ]
     if trial.real_cost is not None:

@@ -1,17 +1,12 @@
 """`pilco next` and `pilco export`: one trial at a time on a real machine."""
 
-from __future__ import annotations
-
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from experiments.cli.common import importing
-
-if TYPE_CHECKING:
-    from pilco import Run
 
 
 def next_policy(
@@ -49,7 +44,7 @@ def next_policy(
             if kept := withdraw(out):
                 console.print(f"The last export no longer passes, and has been moved to {kept}")
         else:
-            _export(learner.run, out, out)
+            export(out)
 
 
 def export(
@@ -59,25 +54,23 @@ def export(
 ) -> None:
     """Write a policy as JSON, beside a function that runs it with NumPy alone."""
     with importing():
-        from pilco import load
-
-    _export(load(run), run, out or run, trial)
-
-
-def _export(run: Run, source: Path, out: Path, trial: int | None = None) -> None:
-    with importing():
-        from experiments.cli.display import trial_line
+        from experiments.cli.display import scores_line
         from experiments.cli.terminal import console
         from pilco.rig.export import best_trial, export_policy
+        from pilco.runs.manifest import TrialEntry, experience_unit, read_manifest
 
-    exported, best = export_policy(run, out, trial), best_trial(run)
-    scores = run.trials[exported.trial - 1]
+    exported, saved = export_policy(run, out or run, trial), read_manifest(run)
+    trials, unit = (
+        [TrialEntry(**each) for each in saved["trials"]],
+        experience_unit(saved["settings"]),
+    )
+    scores, best = trials[exported.trial - 1], best_trial(trials)
     untried = "   not yet tried" if scores.real_cost is scores.success_rate is None else ""
-    console.print(f"Exported:    {trial_line(run, exported.trial - 1)}{untried}")
+    console.print(f"Exported:    {scores_line(exported.trial, scores, unit)}{untried}")
     if best is not None:
-        console.print(f"Best so far: {trial_line(run, best - 1)}")
+        console.print(f"Best so far: {scores_line(best, trials[best - 1], unit)}")
     if best not in (None, exported.trial):
-        console.print(f"To export that one: pilco export {source} --trial {best}")
+        console.print(f"To export that one: pilco export {run} --trial {best}")
     if exported.replaced:
         console.print(f"The export that was there is kept in {exported.replaced}")
     console.print("For the rig:", ", ".join(map(str, exported.paths)))

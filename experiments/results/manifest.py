@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pilco.runs.manifest import experience_unit
+
 FAILURE = "failure.txt"  # which a sweep leaves in the folder of a run that failed
 
 Record = dict[str, Any]
@@ -14,7 +16,7 @@ def records(settings: Record, trials: Sequence[Record]) -> list[Record]:
         {
             "seed": settings["seed"],
             "trial": number,
-            "unit": "s" if settings["problem"]["step"] else "steps",
+            "unit": experience_unit(settings),
             "experience": trial["experience"],
             "success": trial["success_rate"],
             "cost": trial["real_cost"],

@@ -16,7 +16,8 @@ from typing import Any
 from experiments.job import Job
 from experiments.sweep.attempt import Failure, Outcome, attempt, trials_in
 from pilco.runs.manifest import MANIFEST
-from pilco.runs.storage import Writer, write_atomically
+from pilco.runs.storage import Writer
+from pilco.utils.files import write_atomically
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """Logs of real machines: reading them as episodes, and judging a model on them."""
 
-from pilco.logs.assessment import Assessment, assess
-from pilco.logs.columns import Columns
-from pilco.logs.log import Log, read_log
+import lazy_loader
 
-__all__ = ["Assessment", "Columns", "Log", "assess", "read_log"]
+# Names are imported on first use, so that `Columns` loads no PyTorch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,13 +1,17 @@
 """Which columns of a log mean what."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from pilco.coordinates import Coordinates
-from pilco.search.problem import MAX_ACTION, MAX_OBSERVATION
 from pilco.tables import Layout
-from pilco.utils.checks import whole
+from pilco.utils.checks import MAX_ACTION, MAX_OBSERVATION, whole
+
+if TYPE_CHECKING:
+    from pilco.coordinates import Coordinates
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Columns:
 
     @property
     def coordinates(self) -> Coordinates:
+        from pilco.coordinates import Coordinates  # The rest of this file needs no PyTorch.
+
         angles = tuple(i for i, name in enumerate(self.state) if name in self.angles)
         return Coordinates(len(self.observation), angles)
 

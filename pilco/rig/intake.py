@@ -13,7 +13,7 @@ from pilco.learning.learner import Learner
 from pilco.logs import Log
 from pilco.logs.repeats import unseen
 from pilco.rig.export import holds_other_trial
-from pilco.runs.storage import write_atomically
+from pilco.utils.files import write_atomically
 from pilco.utils.validation import Section, first_mistake
 
 LEDGER = "logs.json"

@@ -3,6 +3,7 @@
 It holds all of a run's scores, and reading it needs no PyTorch. docs/run-format.md has the format.
 """
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,7 @@ from pilco.utils.validation import first_mistake
 
 FORMAT = 2
 MANIFEST = "run.json"
+EXPORTED = "controller"  # the key, among the metadata of a trial's file, of its exported policy
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
 
@@ -46,7 +48,9 @@ class _Episode(_File):
     plant_steps: Whole | None
 
 
-class _Trial(_File):
+class TrialEntry(_File):
+    """A `Trial` without its tensors."""
+
     policy: str | None
     packed: dict[str, Any]
     episodes: Whole
@@ -65,7 +69,7 @@ class _Manifest(_Open):
     settings: _Settings
     random_actions: bool
     episodes: list[_Episode]
-    trials: list[_Trial]
+    trials: list[TrialEntry]
 
 
 def read_manifest(directory: Path) -> dict[str, Any]:
@@ -90,6 +94,18 @@ def read_manifest(directory: Path) -> dict[str, Any]:
     if any(trial["episodes"] > len(manifest["episodes"]) for trial in manifest["trials"]):
         raise ValueError(f"{path} is damaged: it lists fewer episodes than its trials used")
     return manifest
+
+
+def listed_file(directory: Path, entry: dict[str, Any]) -> tuple[Path, bytes]:
+    """The file of an episode's or a trial's entry, and its content."""
+    content = (file := directory / Path(entry["file"]).name).read_bytes()
+    if hashlib.sha256(content).hexdigest() != entry["sha256"]:
+        raise ValueError(f"{file.name} does not have the checksum that {MANIFEST} gives")
+    return file, content
+
+
+def experience_unit(settings: dict[str, Any]) -> str:
+    return "s" if settings["problem"]["step"] else "steps"
 
 
 def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from pilco.costs import Cost
 from pilco.data import Episode
 from pilco.models import Model
 from pilco.models.fitting import fit
+from pilco.runs.manifest import experience_unit
 from pilco.runs.settings import classes_by_name, restored, restored_problem
 from pilco.search.problem import Problem
 from pilco.search.situation import Proposal, Situation
@@ -80,7 +81,7 @@ class Run:
 
     @property
     def experience_unit(self) -> str:
-        return "s" if self.settings["problem"]["step"] else "steps"
+        return experience_unit(self.settings)
 
     def experience(self, trial: Trial) -> float:
         """The plant time behind a trial: seconds, or the environment's steps if it has no `dt`."""

@@ -19,41 +19,14 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from pilco.data import Episode
-from pilco.runs.manifest import FORMAT, MANIFEST, read_manifest
+from pilco.runs.manifest import EXPORTED, FORMAT, MANIFEST, listed_file, read_manifest
 from pilco.runs.run import Run, Trial
 from pilco.runs.settings import classes_by_name
 from pilco.structure import Structure
+from pilco.utils.files import write_atomically
 from pilco.utils.packing import Absent, Groups, Packed, class_name, tensors_of
 
 _SCALARS = [f.name for f in fields(Trial) if f.name not in ("policy", "prediction", "structure")]
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-        _sync(path.parent)
-    except OSError as error:  # A full disk is reported without a file's name.
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _sync(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is synced, where that can be done.
-
-    Windows, and many network and FUSE file systems, refuse. The file is in place all the same.
-    """
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def holds_run(directory: Path) -> bool:
@@ -98,11 +71,12 @@ class Writer:
         plain, groups = Packed({}, {}) if trial.policy is None else trial.policy.pack()
         groups = groups | {"prediction": {"samples": trial.prediction}}
         tensors = {f"{group}.{k}": v for group, each in groups.items() for k, v in each.items()}
-        entry = self._file(stem, tensors) | {name: getattr(trial, name) for name in _SCALARS}
+        entry = self._file(stem, tensors, trial.policy)
+        entry |= {name: getattr(trial, name) for name in _SCALARS}
         about = {"policy": trial.policy and class_name(trial.policy), "packed": plain}
         return entry | about | {"structure": trial.structure and asdict(trial.structure)}
 
-    def _file(self, stem: str, tensors: dict[str, Tensor]) -> dict[str, Any]:
+    def _file(self, stem: str, tensors: dict[str, Tensor], policy: Any = None) -> dict[str, Any]:
         """Write the file unless the manifest has it already, and return its entry."""
         name = f"{stem}.safetensors"
         if name in self._digests:
@@ -110,7 +84,10 @@ class Writer:
         copies = {
             key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()
         }
-        content = safetensors.torch.save(copies)
+        metadata = None
+        with suppress(AttributeError, ValueError):  # Not every policy can be exported.
+            metadata = {EXPORTED: json.dumps(policy.export())}
+        content = safetensors.torch.save(copies, metadata)
         write_atomically(self.directory / name, content)
         return {"file": name, "sha256": hashlib.sha256(content).hexdigest()}
 
@@ -129,10 +106,8 @@ def _read(directory: Path, classes: Sequence[type]) -> tuple[Run, dict[str, str]
     manifest, known, digests = read_manifest(directory), classes_by_name(classes), dict[str, str]()
 
     def tensors(entry: dict[str, Any]) -> dict[str, Tensor]:
-        file = directory / Path(entry["file"]).name
-        content, digests[file.name] = file.read_bytes(), entry["sha256"]
-        if hashlib.sha256(content).hexdigest() != entry["sha256"]:
-            raise ValueError(f"{file.name} does not have the checksum that {MANIFEST} gives")
+        file, content = listed_file(directory, entry)
+        digests[file.name] = entry["sha256"]
         return safetensors.torch.load(content)
 
     try:

@@ -15,9 +15,7 @@ from pilco.data import Episode
 from pilco.gaussian import Gaussian, Numbers, as_tensor, sobol_normal
 from pilco.policies import Interface
 from pilco.structure import Structure
-from pilco.utils.checks import Positive, checked, whole
-
-MAX_OBSERVATION, MAX_ACTION, MAX_HORIZON = 20, 8, 500
+from pilco.utils.checks import MAX_ACTION, MAX_HORIZON, MAX_OBSERVATION, Positive, checked, whole
 
 
 class Problem:

@@ -12,6 +12,8 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
+MAX_OBSERVATION, MAX_ACTION, MAX_HORIZON = 20, 8, 500
+
 _adapter = cache(TypeAdapter)
 
 

@@ -4,6 +4,8 @@ import os
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,6 +55,9 @@ def test_learning_through_files_gives_the_very_policies_of_learn(next_policy, co
     assert np.abs(act(observation) - direct.trials[1].policy.act(observation)) < 1e-12
     assert (policy["observation"], policy["step"]) == (["x", "v", "omega", "theta"], 0.1)
     assert "from 1 to 3, not 4" in command("export run --trial 4")[0]
+
+    code = "import sys, experiments.cli as c; c.app(['export', 'run'], standalone_mode=False); "
+    subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
 
 
 def test_each_log_is_taken_in_once_however_it_is_named(next_policy):

@@ -2,7 +2,7 @@ import errno
 import os
 import stat
 
-from pilco.runs.storage import write_atomically
+from pilco.utils.files import write_atomically
 
 
 def test_a_file_system_may_refuse_to_sync_a_folder(tmp_path, monkeypatch):
