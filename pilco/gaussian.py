@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import torch
@@ -20,6 +21,17 @@ def as_tensor(numbers: Numbers) -> Tensor:
     if np.ma.is_masked(numbers):
         raise ValueError("the array has masked entries; remove or fill them")
     return torch.from_numpy(np.array(numbers, dtype=np.float64))
+
+
+def picked(values: Tensor, entries: Sequence[int], axis: int = -1) -> Tensor:
+    """Indexing by a list would copy that list to the device each time."""
+    size = values.shape[axis]
+    return values.index_select(axis, _indices(tuple(entries), size, values.device))
+
+
+@cache
+def _indices(entries: tuple[int, ...], size: int, device: torch.device) -> Tensor:
+    return torch.arange(size)[list(entries)].to(device)
 
 
 def sobol_normal(count: int, size: int) -> Tensor:
@@ -69,8 +81,7 @@ class Gaussian:
         return self.variance.clamp_min(0).sqrt()
 
     def marginal(self, entries: Sequence[int]) -> Gaussian:
-        entries = list(entries)
-        return Gaussian(self.mean[..., entries], self.cov[..., entries, :][..., entries])
+        return Gaussian(picked(self.mean, entries), picked(picked(self.cov, entries), entries, -2))
 
     def join(self, other: Gaussian, cross: Tensor) -> Gaussian:
         """The joint of this and `other`, given their covariance (..., self.size, other.size)."""
@@ -90,6 +101,12 @@ class Gaussian:
 
     def root(self) -> Tensor:
         """A lower-triangular L with L Lᵀ = cov, differentiable even where cov is singular."""
+        if self.cov.is_cuda:  # Asking whether it has failed would wait for the device.
+            jitter = self.jitter()
+            for _ in range(3):
+                failed = torch.linalg.cholesky_ex((self.cov + jitter).detach()).info > 0
+                jitter = torch.where(failed[..., None, None], 1e3 * jitter, jitter)
+            return torch.linalg.cholesky_ex(self.cov + jitter).L
         for factor in (1, 1e3, 1e6):  # Rounding may have left a tiny variance just negative.
             with suppress(torch.linalg.LinAlgError):
                 return torch.linalg.cholesky(self.cov + factor * self.jitter())

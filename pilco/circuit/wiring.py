@@ -6,12 +6,13 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from pilco.circuit.swarm import clip_gradients, resampled
+from pilco.circuit.replay import replayed
+from pilco.circuit.steps import MomentStep, ParticleStep, Step, repeated, stacked, unstacked
 from pilco.compiled.autograd import roll, walk
 from pilco.compiled.program import Node, Program, compilable
 from pilco.gaussian import Gaussian
 from pilco.stages import Opaque, Perceptron, Stage
-from pilco.stages.devices import moved
+from pilco.stages.devices import BUILT_IN, moved
 
 Wires = list[int]
 
@@ -21,6 +22,7 @@ class Circuit:
 
     Moment matching treats all the wires as jointly Gaussian. The circuit runs on the device of
     its input. On the CPU, each run of stages that have kernels is fused unless `compiled` is off.
+    On a GPU, a circuit of built-in stages is then `replayed`.
     """
 
     def __init__(self, inputs: int) -> None:
@@ -67,21 +69,14 @@ class Circuit:
             raise ValueError(f"{count} particles on {self.size} wires cannot take {noise.shape}")
         if white is not None and (white.shape[1] != size or count % len(white)):
             raise ValueError(f"particles {states.shape} cannot be resampled by {white.shape}")
+        compiled = compiled and (steps > 1 or states.is_cpu)  # One step is not worth recording.
         blocks, following = self._blocks(states.device, compiled), list(watched[:size])
         if len(blocks) == 1 and isinstance(blocks[0], Program):
             return walk(blocks[0], states, drive, noise, following, white, clip)[..., list(watched)]
 
-        history, carried = [], torch.tensor(following, device=states.device)
-        for given, draws in zip(drive, noise.unbind(1), strict=True):
-            points = torch.cat([states, given.expand(count, -1)], 1) if len(given) else states
-            for block in blocks:
-                points = _draw(block, points, draws)
-            history.append(points)
-            states = points.index_select(1, carried)
-            states = states if white is None else resampled(states, white)
-            if clip is not None:
-                clip_gradients(states, clip)
-        return torch.stack(history, 1)[..., list(watched)]
+        step = ParticleStep(tuple(blocks), tuple(watched), self.size, white, clip)
+        rows = torch.cat([noise.transpose(0, 1), drive[:, None].expand(-1, count, -1)], 2)
+        return self._along(step, states, rows, compiled).transpose(0, 1)
 
     def rollout(
         self,
@@ -103,14 +98,17 @@ class Circuit:
         if len(blocks) == 1 and isinstance(blocks[0], Program):
             return roll(blocks[0], start, drive, watched)
 
-        state, trajectory = start, []
-        for given in drive:
-            joint = _with_constants(state, given) if len(given) else state
-            for block in blocks:
-                joint = _extend(block, joint)
-            trajectory.append(joint.marginal(watched))
-            state = joint.marginal(watched[: start.size])
-        return Gaussian.stack(trajectory, start.mean.ndim - 1)
+        history = self._along(
+            MomentStep(tuple(blocks), tuple(watched)), stacked(start), drive, compiled
+        )
+        return unstacked(history.movedim(0, -3))
+
+    def _along(self, step: Step, state: Tensor, rows: Tensor, compiled: bool) -> Tensor:
+        return (replayed if self._replays(state.device, compiled) else repeated)(step, state, rows)
+
+    def _replays(self, device: torch.device, compiled: bool) -> bool:
+        built_in = all(type(stage) in BUILT_IN for stage, _ in self.nodes)
+        return compiled and device.type == "cuda" and built_in
 
     def _on(self, device: torch.device) -> list[Node]:
         return [(moved(stage, device), reads) for stage, reads in self.nodes]
@@ -123,6 +121,8 @@ class Circuit:
 
     def _pack(self, device: torch.device, compiled: bool) -> list[Program | Node]:
         """Pausing for an opaque stage pays only if the whole horizon is then one program."""
+        if self._replays(device, compiled):
+            return [*self.nodes]
         blocks, wires = list[Program | Node](), len(self.inputs)
         compiled = compiled and device.type == "cpu"
         if compiled and all(type(stage) is Opaque or compilable(stage) for stage, _ in self.nodes):
@@ -148,27 +148,3 @@ class Circuit:
     def _check(self, wires: Sequence[int]) -> None:
         if not all(0 <= wire < self.size for wire in wires):
             raise ValueError(f"the circuit has wires 0 to {self.size - 1}, not all of {wires}")
-
-
-def _with_constants(state: Gaussian, values: Tensor) -> Gaussian:
-    mean = torch.cat([state.mean, values.expand(*state.mean.shape[:-1], -1)], -1)
-    return Gaussian(mean, torch.nn.functional.pad(state.cov, (0, len(values)) * 2))
-
-
-def _draw(block: Program | Node, points: Tensor, noise: Tensor) -> Tensor:
-    if isinstance(block, Program):
-        return walk(block, points, points.new_zeros(1, 0), noise[:, None]).squeeze(1)
-    stage, reads = block
-    mean, variance = stage.predict(points[:, reads])
-    draws = noise.narrow(1, points.shape[1], stage.outputs)
-    return torch.cat([points, mean + variance.clamp_min(1e-300).sqrt() * draws], 1)
-
-
-def _extend(block: Program | Node, joint: Gaussian) -> Gaussian:
-    if isinstance(block, Program):
-        out = roll(block, joint, joint.mean.new_zeros(1, 0), range(block.wires))
-        return Gaussian(out.mean.squeeze(-2), out.cov.squeeze(-3))
-    stage, reads = block
-    output, jacobian = stage.moments(joint.marginal(reads))
-    symmetric = Gaussian(output.mean, 0.5 * (output.cov + output.cov.mT))
-    return joint.join(symmetric, joint.cov[..., list(reads)] @ jacobian)

@@ -6,7 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from pilco.gaussian import Gaussian
+from pilco.gaussian import Gaussian, picked
 from pilco.stages.base import Moments
 
 
@@ -25,6 +25,15 @@ def log_bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
 
 def bumps(points: Tensor, centres: Tensor, precisions: Tensor) -> Tensor:
     return log_bumps(points, centres, precisions).exp_()
+
+
+def _widening(cov: Tensor, precisions: Tensor) -> tuple[Tensor, Tensor]:
+    """The inverse and the log determinant of cov diag(precisions) + I, by its symmetric form."""
+    scale, eye = precisions.sqrt(), torch.diag_embed(torch.ones_like(precisions))
+    root = torch.linalg.cholesky_ex(scale[:, :, None] * cov * scale[:, None] + eye).L
+    half = torch.linalg.solve_triangular(root, eye, upper=False)
+    log_det = 2 * root.diagonal(dim1=-2, dim2=-1).log().sum(-1)
+    return half.mT @ half * scale[:, None] / scale[:, :, None], log_det
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,8 @@ class Expansion:
 
     def predict(self, points: Tensor) -> tuple[Tensor, Tensor]:
         # Blocks of points keep the bumps in the cache.
-        blocks = map(self._predict, points.reshape(-1, points.shape[-1]).split(256))
+        size = 256 if points.is_cpu else 2**14
+        blocks = map(self._predict, points.reshape(-1, points.shape[-1]).split(size))
         mean, variance = map(torch.cat, zip(*blocks, strict=True))
         shape = (*points.shape[:-1], self.outputs)
         return mean.reshape(shape), variance.reshape(shape)
@@ -74,25 +84,24 @@ class Expansion:
         gaps = self.centres - x.mean[..., None, None, :]
         pulls = gaps * self.precisions[:, None]
         cov = x.cov[..., None, :, :]
-        eye = torch.eye(x.size, dtype=cov.dtype, device=cov.device)
 
-        widening = cov * self.precisions[:, None] + eye
-        slopes = pulls @ torch.linalg.inv(widening)
-        exponent = (slopes * gaps).sum(-1) + torch.logdet(widening)[..., None]
+        inverse, log_det = _widening(cov, self.precisions)
+        slopes = pulls @ inverse
+        exponent = (slopes * gaps).sum(-1) + log_det[..., None]
         terms = self.weights * torch.exp(-0.5 * exponent)
         mean, jacobian = terms.sum(-1), (terms[..., None] * slopes).sum(-2).mT
 
         # products[a, b, i, j] = E[k_ai k_bj], for the pairs of outputs with a ≥ b.
         a, b = torch.tril_indices(self.outputs, self.outputs, device=cov.device)
-        widening = cov * (self.precisions[a] + self.precisions[b])[:, None] + eye
-        narrowed = torch.linalg.solve(widening, cov.expand_as(widening))
+        inverse, log_det = _widening(cov, self.precisions[a] + self.precisions[b])
+        narrowed = inverse @ cov
         rows, columns = pulls[..., a, :, :], pulls[..., b, :, :]
         moved = rows @ narrowed
         products = torch.exp(
             0.5 * (rows * (moved - gaps[..., a, :, :])).sum(-1)[..., :, None]
             + 0.5 * (columns * (columns @ narrowed - gaps[..., b, :, :])).sum(-1)[..., None, :]
             + moved @ columns.mT
-            - 0.5 * torch.logdet(widening)[..., None, None]
+            - 0.5 * log_det[..., None, None]
         )
         second = mean.new_zeros(*mean.shape, self.outputs)
         pairs = (self.weights[a, None] @ products @ self.weights[b, :, None])[..., 0, 0]
@@ -102,6 +111,6 @@ class Expansion:
         variance = self.variance.expand_as(mean)
         if self.shrink is not None:
             same = [k * (k + 3) // 2 for k in range(self.outputs)]  # where a = b
-            variance = variance - (self.shrink * products[..., same, :, :]).sum((-2, -1))
+            variance = variance - (self.shrink * picked(products, same, -3)).sum((-2, -1))
         spread = second - mean[..., :, None] * mean[..., None, :] + torch.diag_embed(variance)
         return Moments(Gaussian(mean, spread), jacobian)

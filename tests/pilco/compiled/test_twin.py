@@ -1,6 +1,7 @@
 """The compiled kernels against their definition, the plain PyTorch formulas."""
 
 from itertools import pairwise
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from numba import njit
 from torch.testing import assert_close
 
 from pilco import Gaussian
-from pilco.circuit import Circuit
+from pilco.circuit import Circuit, replay
 from pilco.compiled.lanes import LANES, exp, load, store
 from pilco.stages import Affine, Expansion, Matern, Opaque, Perceptron, SigmaPoints, Sines
 
@@ -81,6 +82,25 @@ def test_values_and_gradients_equal_the_plain_formulas(seed, kind, at_points, no
         torch.autograd.grad(out, leaves, weights, allow_unused=True) for out in (fast, plain)
     ]
     assert_close(*gradients, **tolerances)
+
+
+@pytest.mark.parametrize("kind", ["plain", "matern"])
+@pytest.mark.parametrize("at_points", [False, True])
+def test_a_replayed_step_equals_the_plain_loop(kind, at_points, normal, monkeypatch):
+    """Without a GPU, all but the recording itself can be tested."""
+    for name in ("Stream", "stream", "current_stream"):
+        monkeypatch.setattr(torch.cuda, name, MagicMock())
+    monkeypatch.setattr(replay, "_recorded", lambda function: function)
+    monkeypatch.setattr(Circuit, "_replays", lambda self, device, compiled: compiled)
+    leaves, rollout = random_rollout(1, kind, at_points)
+    others = [(1.1 * leaf.detach()).requires_grad_() for leaf in leaves]
+    for given, fast in [(leaves, rollout(*leaves)), (others, rollout(*others))]:
+        plain = rollout(*given, compiled=False)
+        assert_close(fast, plain)
+        weights = [normal(*each.shape) for each in fast]
+        assert_close(
+            *(torch.autograd.grad(out, given, weights, allow_unused=True) for out in (fast, plain))
+        )
 
 
 @pytest.mark.parametrize("hidden", [(), (5,), (16, 11, 3)])
