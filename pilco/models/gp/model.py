@@ -33,6 +33,7 @@ from pilco.utils.threads import one_blas_thread
 
 CLOSE = 0.1  # a mean that misses less than this share of every change is kept without a contest
 QUICK = 100  # points for the hyperparameters in that contest
+TIE = 3.0  # in its log score: the mean wins a tie, because it extrapolates
 RANDOM, ABOVE_SENSOR = 0.8, 2.0  # see `_disturbed`
 
 
@@ -207,7 +208,7 @@ class GP:
     def _mean_helps(
         self, beside: Regressions, alone: Regressions, inputs: Tensor, changes: Tensor
     ) -> bool:
-        """Whether it improves the prediction of steps that neither it nor the GPs have seen.
+        """Whether it holds its own on steps that neither it nor the GPs have seen.
 
         The hyperparameters are fitted again too, or those of the GP alone would know the answer.
         """
@@ -223,7 +224,7 @@ class GP:
                     model = self._conditioned(given.motion if given else None, fits, *seen)
                     mean, variance = model.predict(inputs[held])
                     gain += sign * log_score(changes[held] - mean, variance + fits.noise_sd**2)
-        return gain > 0
+        return gain > -TIE
 
     def _conditioned(
         self, motion: Motion | None, gps: Regressions | None, inputs: Tensor, changes: Tensor

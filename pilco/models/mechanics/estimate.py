@@ -34,10 +34,8 @@ MOST_STEPS, STRETCH = 240, 10  # that are fitted; and how many of them in a row,
 DECISIVE = 5.0  # the gain in log evidence which shows that the equations miss something
 VAGUE = 0.5  # noise above this share of a typical change would hide what they miss
 NEGLIGIBLE = 1e-3  # the share of a typical change that they may miss all the same
-SLIGHT = 0.1  # the same from positions alone, through whose noise a GP would see no finer
-GUESSED = (
-    3.0  # typical changes: the error of a guessed entry, at which the guess counts for nothing
-)
+SLIGHT = 0.2  # the same from positions alone, through whose noise a GP would see no finer
+GUESSED = 3.0  # typical changes: an error in a guessed entry at which the guess counts for nothing
 
 
 class Steps(NamedTuple):
@@ -185,7 +183,8 @@ class Estimate:
         costs += strides[:, 0] * (step @ (prior.precision @ self.parameters - prior.linear))
         costs += 0.5 * strides[:, 0] ** 2 * (step @ prior.precision @ step)
         best = _least(costs)
-        errors = variances[SENSOR] * tangent.blame(white.root, innovations)[SENSOR, ..., best]
+        blamed = tangent.blame(tangent.pulls(white.root, innovations))
+        errors = variances[SENSOR] * blamed[SENSOR, ..., best]
         moved = replace(self, parameters=tries[best], variances=variances, errors=errors)
         return moved, costs[0] - costs[best]
 

@@ -1,9 +1,12 @@
 """A Kalman filter for linearised equations, as a regression whose errors are correlated.
 
 Let e be the sensor's noise, w what the equations miss, and A the slope of the next state by the
-last. A measured change then differs from its prediction by w[t] + e[t + 1] - A[t] e[t]. Those
+last. A measured change then differs from its prediction by G[t] w[t] + e[t + 1] - A[t] e[t]. Those
 differences have a block-tridiagonal covariance, and whitening them by its banded Cholesky factor
 gives exactly the filter's standardised innovations.
+
+A missing force acts throughout a step, so it already moves a position in that step: G = (I + A)/2.
+With G = I, that movement would distort the estimate of the sensor's noise.
 """
 
 from __future__ import annotations
@@ -98,10 +101,10 @@ class Tangent:
         posterior = white.likelihood.times(prior)
         axes = np.linalg.inv(np.linalg.cholesky(posterior.precision)).T
         columns = np.column_stack([white.table[:, :-1] @ axes, white.innovations(posterior.peak())])
-        blamed = self.blame(white.root, columns)
+        blamed = self.blame(pulls := self.pulls(white.root, columns))
         squares = np.sum(blamed**2, 1) * variances[..., None]
-        pulls = blamed[PROCESS, np.append(~self.follows[1:], True)]  # on an episode's last reading
-        squares[SENSOR] += np.sum(pulls**2, 0) * variances[SENSOR, :, None]
+        last = pulls[np.append(~self.follows[1:], True)]  # on an episode's last reading
+        squares[SENSOR] += np.sum(last**2, 0) * variances[SENSOR, :, None]
         misfit, absorbed = squares[..., -1], squares[..., :-1].sum(-1)
 
         # The degrees of freedom are the log determinant's slope by the log of the variance.
@@ -110,13 +113,21 @@ class Tangent:
         freedom = 2 * np.reshape(rises, variances.shape) / np.log1p(NUDGE) - absorbed
         return variances * (misfit + 1e-6) / (abs(freedom) + 1e-6)
 
-    def blame(self, root: Array, innovations: Array) -> Array:
-        """The noise (2, steps, state, any) behind innovations (steps × state, any), for each unit
-        of its variance: the sensor's at the start of each step, and then the process's."""
-        pulls = solved(root, innovations, "T").reshape(*self.transitions.shape[:2], -1)
+    def pulls(self, root: Array, innovations: Array) -> Array:
+        """The differences (steps, state, any) behind innovations, times their precision."""
+        return solved(root, innovations, "T").reshape(*self.transitions.shape[:2], -1)
+
+    def blame(self, pulls: Array) -> Array:
+        """The noise (2, steps, state, any) behind the pulls, for each unit of its variance: the
+        sensor's at the start of each step, and then the process's."""
         sensor = -self.transitions.swapaxes(1, 2) @ pulls
         sensor[1:] += pulls[:-1] * self.follows[1:, None, None]
-        return np.stack([sensor, pulls])
+        return np.stack([sensor, self._pushes.swapaxes(1, 2) @ pulls])
+
+    @cached_property
+    def _pushes(self) -> Array:
+        """G (steps, state, state)"""
+        return (self.transitions + np.eye(self.transitions.shape[1])) / 2
 
     def _root(self, variances: Array) -> Array:
         return cholesky_banded(self._bands @ variances.ravel(), lower=True, check_finite=False)
@@ -128,7 +139,7 @@ class Tangent:
         single = np.einsum("ik,jk->ijk", *[np.eye(size)] * 2)
         columns = np.zeros((count, 3 * size, size, 2, size))  # each step's block, and those below
         columns[:, :size, :, SENSOR] = single + slopes[:, :, None] * slopes[:, None]
-        columns[:, :size, :, PROCESS] = single
+        columns[:, :size, :, PROCESS] = self._pushes[:, :, None] * self._pushes[:, None]
         shared = slopes[1:] * self.follows[1:, None, None]
         columns[:-1, size : 2 * size, :, SENSOR] = -shared[..., None] * np.eye(size)
         entries = np.arange(size)
