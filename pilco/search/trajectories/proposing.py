@@ -15,7 +15,7 @@ from pilco.search.situation import Situation
 from pilco.search.trajectories.ilqr import Plans, optimise
 from pilco.search.trajectories.imitation import imitated
 from pilco.search.trajectories.planning import grown, random_plans
-from pilco.search.trajectories.rehearsal import Rehearsal
+from pilco.search.trajectories.rehearsal import Rehearsal, retuned
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
 from pilco.search.trajectories.tracking import Trackers, track
 
@@ -71,6 +71,10 @@ class TrajectorySearch:
         # A team has one tracker for each component: the best of each, then the second best.
         ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
         teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
+        if rehearsal.system.swing:
+            teams = [
+                retuned(rehearsal, plans.take(k), EFFORTS) for k in ranks[:2] % len(plans.rows)
+            ]
         coordinates = situation.world.coordinates
         if self.policy.clocked:
             frame = replace(frame, fallback=None)

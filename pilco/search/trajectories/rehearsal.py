@@ -1,6 +1,6 @@
 """Trackers in simulated episodes, each with its own start, model and sensor noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ import torch
 from pilco.prediction.stepper import Array, Stepper
 from pilco.prediction.world import World
 from pilco.search.selecting import emphasis
-from pilco.search.trajectories.ilqr import roll_out
+from pilco.search.trajectories.ilqr import Plans, roll_out
 from pilco.search.trajectories.price import Price
 from pilco.search.trajectories.system import System
-from pilco.search.trajectories.tracking import Trackers
+from pilco.search.trajectories.tracking import Trackers, track
 
 EPISODES, FEWEST_EPISODES = 32, 8  # from the whole start, and from each of its components
+SWINGS = 0.7, 1.0, 1.4, 2.0  # multiples of the system's
 
 
 class Performance(NamedTuple):
@@ -56,3 +57,17 @@ class Rehearsal:
             seen = runs.states[:, :-1] + errors
             wanted = controls + (gains @ (seen - references)[..., None])[..., 0]
             yield Performance(seen, wanted, self.price(*runs.steps) @ weights)
+
+
+def retuned(rehearsal: Rehearsal, plans: Plans, efforts: Sequence[float]) -> Trackers:
+    """For each component's plan, the best in rehearsal of the trackers for several swings.
+
+    Dry friction acts as a viscous one that falls with the size of the motion. Feedback for too
+    small a swing is unstable, and feedback for too large a one hunts round the goal.
+    """
+    system, components = rehearsal.system, np.arange(len(plans.rows))
+    systems = [replace(system, swing=factor * system.swing) for factor in SWINGS]
+    options = [one for each in systems for one in track(each, rehearsal.price, plans, efforts)]
+    scores = [[one.scores.mean() for one in rehearsal(each, components)] for each in options]
+    best = np.argmin(scores, 0)
+    return Trackers(*(np.stack(each)[best, components] for each in zip(*options, strict=True)))
