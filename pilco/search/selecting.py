@@ -45,8 +45,8 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
     @torch.no_grad()
     def score(policy: Policy) -> Tensor:
         rows = Particles()(rehearsal.world, policy, rehearsal.horizon)
-        costs = rehearsal.cost.at(rows, len(policy.frame.low)).mean(0)
-        return rehearsal.score(rows, policy.frame) + costs @ further.to(costs)
+        costs = rehearsal.cost.at(rows, len(policy.frame.low)).clamp(max=search.situation.worst)
+        return costs.mean(0) @ (further + 1).to(costs)
 
     scores = search.situation.each(score, field)
     return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]

@@ -82,6 +82,13 @@ class Situation:
         walls = self.barrier(as_constraints(self.world.structure.limits or ()))
         return cost if walls is None else cost + AT_A_LIMIT * self.scores.unit * walls
 
+    @property
+    def worst(self) -> float:
+        """The most that a step costs in rehearsal. A simulated episode runs on past a limit where
+        a real one ends, and how far it runs must not decide between policies."""
+        at_limit = self.scores.least + (1 + AT_A_LIMIT) * self.scores.unit
+        return at_limit if self.world.structure.limits else torch.inf
+
     def barrier(self, constraints: Sequence[Constraint]) -> Barrier | None:
         """It leaves room around the start and the goal."""
         if not constraints:

@@ -110,8 +110,8 @@ class TrajectorySearch:
         plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
         plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
         components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
-        seed = int(rng.integers(2**31))
-        rehearsal = Rehearsal(world.varied(margin=self.margin), system, price, horizon, seed)
+        seed, worst = int(rng.integers(2**31)), situation.worst / price.unit
+        rehearsal = Rehearsal(world.varied(margin=self.margin), system, price, horizon, seed, worst)
         return rehearsal, plans, np.tile(components, len(fields))
 
 

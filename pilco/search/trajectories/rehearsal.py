@@ -16,7 +16,7 @@ from pilco.search.trajectories.system import System
 from pilco.search.trajectories.tracking import Trackers, track
 
 EPISODES, FEWEST_EPISODES = 32, 8  # from the whole start, and from each of its components
-SWINGS = 0.7, 1.0, 1.4, 2.0  # multiples of the system's
+SWINGS = 1.0, 1.4, 2.0  # multiples of the system's
 
 
 class Performance(NamedTuple):
@@ -36,6 +36,7 @@ class Rehearsal:
     price: Price
     horizon: int
     seed: int
+    worst: float = np.inf  # the most that a step's price counts
     disturbance: float = 0.0  # the standard deviation of noise on the controls
 
     def __call__(self, trackers: Trackers, components: np.ndarray) -> Iterator[Performance]:
@@ -56,7 +57,7 @@ class Rehearsal:
             runs = roll_out(system, starts[:, component], np.ones(1), controls + kicks, feedback)
             seen = runs.states[:, :-1] + errors
             wanted = controls + (gains @ (seen - references)[..., None])[..., 0]
-            yield Performance(seen, wanted, self.price(*runs.steps) @ weights)
+            yield Performance(seen, wanted, self.price(*runs.steps).clip(max=self.worst) @ weights)
 
 
 def retuned(rehearsal: Rehearsal, plans: Plans, efforts: Sequence[float]) -> Trackers:
