@@ -46,7 +46,7 @@ def test_the_report_gives_the_delay_the_friction_and_the_noise_of_a_rig(command)
 
     assert number("delay is about # ms") == pytest.approx(30 + 10, abs=4)  # with the drive's lag
     assert number(r"# sign\(x′\)") == pytest.approx(0.5, rel=0.4)
-    assert 0 < number(r"sensor noise #") < 1e-3
+    assert number(r"sensor noise \S+ #[;.]") == pytest.approx(4.4e-4, rel=0.6)  # a count / √12
     assert number(r"after 0.5 s is\n  in x #") < 0.05
 
 

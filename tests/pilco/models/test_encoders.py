@@ -121,7 +121,7 @@ def test_a_mechanism_tells_pushes_from_the_noise_of_its_sensor():
     structure = fit(model, [Episode(np.array(seen), actions)], ANGLE).structure
     push = 0.4 * 0.1 * 3  # the torque, times the step, over the inertia
     assert structure.process_noise[0] == pytest.approx(push, rel=0.3)
-    assert max(structure.noise) < push / 2
+    assert structure.noise == pytest.approx(sensor, rel=0.6)
 
 
 def test_a_knock_is_left_out_and_named():
