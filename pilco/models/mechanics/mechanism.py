@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,7 +33,7 @@ ROUNDS, ITERATIONS = 8, 4  # of choosing terms; and of refining their estimate i
 TRUSTED = 0.1
 DELAY_GRID, KNOWN_DELAY = 0.6, 0.05  # steps: between the delays tried; the error in one given
 FEWEST_STEPS = 6
-LATE = 0.7  # the gain in log evidence for each step that shows a delay
+LATE = 0.3  # the gain in log evidence, for each transition, that a further step of delay must bring
 
 
 @dataclass(frozen=True)
@@ -89,16 +89,14 @@ def _whole_delay(inputs: Tensor, changes: Tensor, structure: Structure) -> int |
     joints = _Joints.of(inputs, changes, structure)
     sent = action_columns(inputs.shape[1], structure)
 
-    @cache
     def evidence(delay: int) -> float:
         used = [i for i in joints.used if i in sent[: delay + 1]]
         machine = joints.machine(measured(inputs, changes, structure, joints.entries, used)[0])
         return _search(machine, machine.rarities <= COMMON, rounds=0).evidence() / len(machine.q)
 
     with suppress(np.linalg.LinAlgError):
-        enough = joints.entries and joints.used and len(inputs) >= FEWEST_FOR_DELAY
-        if enough and evidence(len(sent) - 1) - evidence(0) > LATE:
-            return max(range(len(sent)), key=lambda delay: evidence(delay) - delay * LATE / 2)
+        if joints.entries and joints.used and len(inputs) >= FEWEST_FOR_DELAY:
+            return max(range(len(sent)), key=lambda delay: evidence(delay) - delay * LATE)
     return None
 
 

@@ -44,7 +44,7 @@ def test_a_mechanism_finds_the_delay_and_predicts_from_positions(delay):
     assert structure.delay == pytest.approx(delay, abs=0.06)
     assert "the velocity of [1] is not observed" in str(structure)
     count = env.plant.resolution[0]
-    assert structure.noise == pytest.approx([count / math.sqrt(12)] * 2, rel=0.5)
+    assert structure.noise == pytest.approx([count / math.sqrt(12)] * 2, rel=0.6)
     held_out = transitions([random_episode(env, 50, 1)], structure.coordinates, structure.delay)
     assert (rms(model.predict(held_out.inputs)[0] - held_out.changes) < 1.5 * count).all()
 

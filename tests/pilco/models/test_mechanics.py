@@ -68,7 +68,8 @@ def test_the_banded_form_is_a_kalman_filter():
     sensor, process = variances = rng.uniform(0.1, 1, (2, size))
     mean, cov, expected = seen[0], np.diag(sensor), []
     for slope, reading in zip(slopes, seen[1:], strict=True):
-        mean, cov = slope @ mean, slope @ cov @ slope.T + np.diag(process)
+        push = (np.eye(size) + slope) / 2
+        mean, cov = slope @ mean, slope @ cov @ slope.T + push @ np.diag(process) @ push.T
         spread = cov + np.diag(sensor)
         expected.append(np.linalg.solve(np.linalg.cholesky(spread), reading - mean))
         gain = cov @ np.linalg.inv(spread)
