@@ -15,7 +15,7 @@ from pilco import GP
 
 MAIN = "pilco", "gp", "classic"
 SMALL_LEGEND: dict[str, Any] = {"title": None, "fontsize": "x-small", "handlelength": 1.2}
-SMALL_LEGEND |= {"loc": "best", "frameon": True, "edgecolor": "none", "borderaxespad": 0.9}
+SMALL_LEGEND |= {"loc": "lower right", "frameon": True, "edgecolor": "none", "borderaxespad": 0.9}
 ROW = 0.22  # inches for each method of a ranking
 
 
