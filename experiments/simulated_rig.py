@@ -117,8 +117,8 @@ def exported(run: Path, name: str = "cartpole") -> Controller:
 
 def record_trial(
     log: Path, run: Path, seed: int, index: int, horizon: int | None = None, name: str = "cartpole"
-) -> None:
-    """Follow the policy that was exported to `run`, or act at random in the first trial.
+) -> Recording:
+    """Follow the policy that was exported to `run`, or act at random in a first trial with none.
 
     The random numbers are those of `pilco.learn`, so the two can be compared seed by seed.
     """
@@ -126,9 +126,12 @@ def record_trial(
     env: Any = TASKS[name].make_env()
     limits, every = (env.action_space.low, env.action_space.high), laboratory.rows_a_step
     random = Interface(every).hold(lambda _: rng.uniform(*limits), *limits)
-    act, steps = exported(run, name) if index else random, (horizon or laboratory.horizon) * every
+    ready = (run / POLICY).exists() and json.loads((run / POLICY).read_bytes())["trial"] == 0
+    act = exported(run, name) if index or ready else random
+    steps = (horizon or laboratory.horizon) * every
     recording = Recording().play(env, act, steps, int(rng.integers(2**31)))
     times = env.dt * np.arange(len(recording.observations))
     actions = [*recording.actions, np.ravel(act(recording.observations[-1]))]
     rows = np.column_stack([times, recording.observations, actions])
     np.savetxt(log, rows, "%.17g", ",", header=laboratory.header, comments="")
+    return recording

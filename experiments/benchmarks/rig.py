@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import pilco
+from envs import Rig
 from experiments.benchmarks import cartpole
 from experiments.benchmarks.process import cost_of
 from experiments.simulated_rig import LABORATORIES, exported, record_trial
@@ -60,6 +61,8 @@ def through_files(folder: Path, seed: int, name: str) -> list[float]:
     text = laboratory.task_file.format(seed=seed, horizon=laboratory.horizon)
     (folder / "task.toml").write_text(text)
     rig = SimpleNamespace(episode=partial(exported, folder / "run", name))
+    if isinstance(task.plant, Rig):
+        cost_of(folder, "next", "task.toml", "--out", "run")
     for index in range(task.trials):
         logs.append(f"trial-{index}.csv")
         record_trial(folder / logs[-1], folder / "run", seed, index, name=name)

@@ -1,29 +1,44 @@
 """`pilco next` and `pilco export`: one trial at a time on a real machine."""
 
+from __future__ import annotations
+
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from experiments.cli.common import importing
 
+if TYPE_CHECKING:
+    from pilco.rig.export import Export
+
 
 def next_policy(
     task: Annotated[Path, Argument(help="A TOML file with the columns, limits, start and cost.")],
-    logs: Annotated[list[Path], Argument(help="The logs so far. Each is taken in only once.")],
     out: Annotated[Path, Option(help="The run's folder, the same each time.")],
+    logs: Annotated[
+        list[Path] | None, Argument(help="The logs so far. Each is taken in only once.")
+    ] = None,
 ) -> None:
-    """Take in a rig's new logs, learn from all so far, and export the policy to try next."""
+    """Take in a rig's new logs, learn from all so far, and export the policy to try next.
+
+    Before the first log, that is random actions which begin gently and heed the limits.
+    """
     with importing():
         from experiments.cli.display import counted, log_line, plant_line, trial_line
         from experiments.cli.terminal import console, progress
         from pilco.rig.export import withdraw
         from pilco.rig.intake import LEDGER, take_in
         from pilco.rig.task import RigTask
+        from pilco.runs.storage import holds_run
 
-    rig = RigTask.read(task)
+    rig, logs = RigTask.read(task), logs or []
     read = cache(rig.read_log)
+    if not (logs or holds_run(out)):
+        console.print("There is no log yet, so the first trial is of gentle random actions.")
+        _show_files(rig.export_excitation(out))
+        return
     if not (out / LEDGER).exists():  # A mistake that a log shows must not get into a new run.
         for path in logs:
             read(path)
@@ -71,6 +86,12 @@ def export(
         console.print(f"Best so far: {scores_line(best, trials[best - 1], unit)}")
     if best not in (None, exported.trial):
         console.print(f"To export that one: pilco export {run} --trial {best}")
+    _show_files(exported)
+
+
+def _show_files(exported: Export) -> None:
+    from experiments.cli.terminal import console
+
     if exported.replaced:
         console.print(f"The export that was there is kept in {exported.replaced}")
     console.print("For the rig:", ", ".join(map(str, exported.paths)))

@@ -166,9 +166,8 @@ def _controller(
     if first_policy is not None:
         return problem.interface.hold(first_policy, problem.low, problem.high), 0.0
     if run.random_actions and problem.structure.limits:
-        return problem.interface.hold(
-            GentleExcitation(problem, rng), problem.low, problem.high
-        ), 0.0
+        gentle = GentleExcitation(problem.structure.limits, problem.low, problem.high, rng)
+        return problem.interface.hold(gentle, problem.low, problem.high), 0.0
     if run.random_actions:
         return _uniform(problem.low, problem.high, problem, rng), 0.0
     reason = "no policy is predicted to be safe" if run.trials else "the run began with one"

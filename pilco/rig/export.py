@@ -21,7 +21,7 @@ POLICY, CONTROLLER, EARLIER = "policy.json", "pilco_controller.py", "earlier-exp
 
 
 class Export(NamedTuple):
-    trial: int  # counted from 1
+    trial: int  # counted from 1, or 0 for the random actions that come before
     paths: list[Path]
     replaced: Path | None  # the folder that now holds the files that were there before
 
@@ -41,13 +41,18 @@ def export_policy(run: Path, folder: Path, trial: int | None = None) -> Export:
         about |= {"observation": columns.observation, "action": columns.action}
         if columns.in_degrees:  # The kind makes an older copy of the controller refuse it.
             about |= {"degrees": columns.in_degrees, "kind": about["kind"] + "+degrees"}
+    return export_files(about, "controller.py", folder)
+
+
+def export_files(policy: dict[str, Any], source: str, folder: Path) -> Export:
+    """Write a policy's plain data, and the file of this package that runs it."""
     contents = {
-        CONTROLLER: files("pilco").joinpath("controller.py").read_bytes(),
-        POLICY: json.dumps(about, indent=1).encode(),
+        CONTROLLER: files("pilco").joinpath(source).read_bytes(),
+        POLICY: json.dumps(policy, indent=1).encode(),
     }
     replaced = _set_aside(folder, contents)
     _write(folder, contents)
-    return Export(number, [folder / POLICY, folder / CONTROLLER], replaced)
+    return Export(policy["trial"], [folder / POLICY, folder / CONTROLLER], replaced)
 
 
 def _saved_export(run: Path, entry: dict[str, Any]) -> Any:

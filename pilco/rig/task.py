@@ -16,6 +16,7 @@ from pilco.gaussian import Gaussian
 from pilco.learning.learner import Learner
 from pilco.logs import Columns, Log, read_log
 from pilco.policies import POLICIES
+from pilco.rig.export import Export, export_files
 from pilco.search.limits import as_constraints
 from pilco.search.problem import Problem
 from pilco.structure import Structure
@@ -127,6 +128,18 @@ class RigTask:
                 )
         return log
 
+    def export_excitation(self, folder: Path) -> Export:
+        """Write the gentle random actions of a first trial, in the units of the logs."""
+        columns, problem, units = self.columns, self.problem, _units(self.columns)
+        limits = [
+            [i, *(None if side is None else side / units[i] for side in (low, high))]
+            for i, low, high in problem.structure.limits or ()
+        ]
+        policy = {"trial": 0, "step": self.step, "kind": "excitation", "seed": self.seed}
+        policy |= {"low": problem.low.tolist(), "high": problem.high.tolist(), "limits": limits}
+        policy |= {"observation": columns.observation, "action": columns.action}
+        return export_files(policy, "learning/excitation.py", folder)
+
     def learner(self, folder: Path) -> Learner:
         """Open the run in a folder, or begin it. The way a file is laid out may change."""
         columns: dict[str, Any] = asdict(self.columns)
@@ -151,10 +164,16 @@ def _algorithm(file: _File, problem: Problem) -> Algorithm:
     return SafePILCO(as_constraints(problem.structure.limits), file.safe.risk, search)
 
 
-def _problem(file: _File, columns: Columns) -> Problem:
-    """The file is in the units of the logs, and the problem in those of the episodes."""
+def _units(columns: Columns) -> np.ndarray:
+    """The factor from each entry of a log's observation to an episode's."""
     units = np.ones(len(columns.observation))
     units[columns.in_degrees] = np.pi / 180
+    return units
+
+
+def _problem(file: _File, columns: Columns) -> Problem:
+    """The file is in the units of the logs, and the problem in those of the episodes."""
+    units = _units(columns)
     only_keys(file.limits, [*columns.action, *columns.observation], "limits")
     of_actions = {name: each for name, each in file.limits.items() if name in columns.action}
     limits = _in_order("limits", of_actions, columns.action)

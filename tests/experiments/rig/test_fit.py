@@ -5,12 +5,19 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import pilco
 from experiments.simulated_rig import record_trial
 
 FLAGS = "--time t --state x,theta --angle theta --derive x --action force --step 0.1"
 
 
-def test_json_is_all_that_stdout_holds(command):
+@pytest.fixture
+def quick_model(monkeypatch):
+    monkeypatch.setattr(pilco.PILCO, "default_model", lambda _: pilco.GP())
+    monkeypatch.setattr("pilco.logs.assessment.SHORT", 0)
+
+
+def test_json_is_all_that_stdout_holds(command, quick_model):
     record_trial(Path("log.csv"), Path(), seed=0, index=0)
     Path("log.csv").write_text(Path("log.csv").read_text() + "4.1,0,0,0,NaN,0\n")
     code, printed, messages = command(f"fit log.csv {FLAGS} --json")
@@ -61,7 +68,7 @@ def test_bad_input_gets_one_line(command):
     assert "No such file or directory: 'other.csv'" in command(f"fit other.csv {FLAGS}")[0]
 
 
-def test_a_log_counts_once_and_the_picture_is_where_it_is_said_to_be(command):
+def test_a_log_counts_once_and_the_picture_is_where_it_is_said_to_be(command, quick_model):
     record_trial(Path("log.csv"), Path(), seed=0, index=0, horizon=20)
     Path("copy.csv").write_bytes(Path("log.csv").read_bytes().replace(b"\n", b"\r\n"))
     _, printed, messages = command(f"fit log.csv copy.csv log.csv {FLAGS} --json --plot new/fit")
@@ -70,7 +77,7 @@ def test_a_log_counts_once_and_the_picture_is_where_it_is_said_to_be(command):
     assert Path(messages.partition("Picture: ")[2].strip()).is_file()
 
 
-def test_an_interval_degrees_and_a_separator_give_the_scores_of_the_plain_log(command):
+def test_an_interval_degrees_and_a_separator_give_the_scores_of_the_plain_log(command, quick_model):
     record_trial(Path("log.csv"), Path(), seed=0, index=0, horizon=20)
     table = pd.read_csv("log.csv", index_col="t").eval("theta = theta * 57.29577951308232")
     table.to_csv("other.csv", sep="~", index=False)

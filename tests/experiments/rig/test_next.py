@@ -60,6 +60,31 @@ def test_learning_through_files_gives_the_very_policies_of_learn(next_policy, co
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
 
 
+def test_before_any_log_the_export_is_a_gentle_first_trial(command):
+    laboratory = LABORATORIES["furuta"]
+    Path("task.toml").write_text(laboratory.task_file.format(seed=0, horizon=75))
+    assert command("next task.toml --out run")[0] == 0
+    gentle = record_trial(Path("a.csv"), RUN, 0, index=0, name="furuta")
+    assert gentle.ending != "terminated"
+    assert abs(gentle.actions[0]) < 0.6 < 3 < np.abs(gentle.actions).max() <= 6
+    assert record_trial(Path("b.csv"), Path(), 0, index=0, name="furuta").ending == "terminated"
+
+    policy = json.loads((RUN / "policy.json").read_text())
+    controller = runpy.run_path("run/pilco_controller.py")["controller"]
+    with pytest.raises(ValueError, match="must begin within the limits"):
+        controller(policy)([2.4, 0])
+    with pytest.raises(ValueError, match="copy the one that came with the policy"):
+        controller(policy | {"kind": "rbf"})
+
+
+def test_a_run_follows_the_first_export_and_is_not_set_back_to_it(next_policy):
+    next_policy("")
+    record_trial(Path("first.csv"), RUN, 0, index=0, horizon=8)
+    next_policy("first.csv")
+    assert "No log is new" in next_policy("")[2]
+    assert json.loads((RUN / "policy.json").read_text())["trial"] == 1
+
+
 def test_each_log_is_taken_in_once_however_it_is_named(next_policy):
     shutil.copy("a.csv", "copy.csv")
     next_policy("a.csv")

@@ -39,7 +39,8 @@ def test_the_barrier_has_exact_moments_and_derivatives(normal):
 def test_a_gentle_first_episode_meets_no_stop_and_still_excites(name, room):
     env, problem = posed(name, structure=pilco.Structure(limits=[(0, -room, room)]))
     for seed in range(10):
-        excite = GentleExcitation(problem, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        excite = GentleExcitation(problem.structure.limits, problem.low, problem.high, rng)
         act = problem.interface.hold(excite, problem.low, problem.high)
         played = Recording().play(env, act, TASKS[name].horizon, seed)
         assert played.ending == "truncated"
