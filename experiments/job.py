@@ -21,9 +21,10 @@ class Job:
     seed: int = 0
     trials: int | None = None
     settings: Settings = field(default_factory=dict)  # such as {"plant.masses": 1.0}
+    steps: int | None = None  # a budget of the environment's steps
 
     def task(self) -> Task:
-        return vary_task(_task(self.task_name), self.settings)
+        return vary_task(_task(self.task_name, self.steps is not None), self.settings)
 
     @property
     def algorithm_name(self) -> str:
@@ -35,7 +36,10 @@ class Job:
             names = ", ".join(ALGORITHMS)
             raise ValueError(f"there is no algorithm {self.algorithm!r}; choose from {names}")
         task = self.task()
-        parts = {"trials": self.trials or task.trials} | ALGORITHMS[self.algorithm_name](task)
+        parts: dict[str, Any] = {"trials": self.trials or task.trials}
+        if self.steps is not None:
+            parts = {"trials": self.trials, "steps": self.steps}
+        parts |= ALGORITHMS[self.algorithm_name](task)
         if self.model is not None:
             model = from_file(self.model)
             made = isinstance(model, type) or not hasattr(model, "fit") and callable(model)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -43,10 +43,10 @@ def _outcome(recording: Recording) -> Outcome:
 @dataclass(frozen=True)
 class Task:
     make_env: Callable[[], gym.Env]
-    cost: pilco.Cost | Callable[..., Tensor]
+    cost: pilco.Cost | Callable[..., Tensor] | None  # None in a `RewardTask`
     horizon: int
     angles: Sequence[int] = ()
-    trials: int = 4
+    trials: int | None = 4
     succeeded: Callable[[Outcome], bool] | None = None  # without it, no test episode is run
     options: dict[str, Any] = field(default_factory=dict)  # more keywords of `pilco.learn`
     policy: type[pilco.Policy] = pilco.RBFPolicy
@@ -55,10 +55,12 @@ class Task:
     safe_controller: Controller | None = None  # for the first episode
     unsafe: Callable[[Outcome], bool] | None = None
     plant: Plant | Rig | Unicycle | None = None  # for drawing
+    test_episodes: ClassVar[int] = TEST_EPISODES
 
     def record(self, policy: Any, seed: int) -> list[Recording]:
         """Fresh episodes of a policy, through the same loop as those that it was learned from."""
-        count = PLANNER_TEST_EPISODES if getattr(policy, "plans", False) else TEST_EPISODES
+        slow = getattr(policy, "plans", False)
+        count = min(self.test_episodes, PLANNER_TEST_EPISODES) if slow else self.test_episodes
         # The learner's resets use seeds below 2³¹.
         seeds = np.random.default_rng(seed).integers(2**31, 2**32, count).tolist()
         steps = self.test_horizon or self.horizon
@@ -79,6 +81,7 @@ class Task:
     def evaluate(self, policy: Any, seed: int, repeat: int | None = None) -> pilco.Evaluation:
         """The success rate, and the mean cost over the steps that the learner plans."""
         assert self.succeeded is not None
+        assert self.cost is not None
         with closing(self.make_env()) as env:
             horizon, repeat = timing(env, self.horizon, repeat or self.options.get("repeat"))
         recordings = self.record(policy, seed)

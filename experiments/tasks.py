@@ -26,6 +26,7 @@ from envs import (
     WindyPendulum,
 )
 from envs.irregular import Irregular
+from experiments.environments import is_environment, reward_task
 from experiments.machines import rig_task, unicycle_task
 from experiments.task import Outcome, Task, held
 
@@ -176,10 +177,16 @@ def from_file(reference: str) -> Any:
     return getattr(module, name)
 
 
-def find_task(name: str) -> Task:
-    """A built-in task by name, or a user's as `file.py:name`."""
+def find_task(name: str, rewarded: bool = False) -> Task:
+    """A built-in task by name, a user's as `file.py:name`, or an environment by its Gymnasium ID.
+
+    Two built-in tasks are such environments with a cost of ours. `rewarded` leaves that cost out.
+    """
+    if is_environment(name) and (rewarded or name not in TASKS):
+        return reward_task(name)
     if ":" not in name and name not in TASKS:
-        raise ValueError(f"there is no task {name!r}; use file.py:name or {', '.join(TASKS)}")
+        names = ", ".join(TASKS)
+        raise ValueError(f"there is no task {name!r}; use file.py:name, a Gymnasium ID or {names}")
     task = TASKS.get(name) or from_file(name)
     if not isinstance(task, Task):
         raise ValueError(f"{name} must be an experiments.task.Task, not {type(task).__name__}")

@@ -22,7 +22,7 @@ Act = Callable[[ArrayLike], NDArray[np.float64]]
 def controller(policy: dict[str, Any]) -> Act:
     """The map from observations (..., size) to actions (..., actions), for one episode."""
     kind, *extras = str(policy.get("kind")).split("+")
-    if kind not in _KINDS or not {"fallback", "memory", "moves", "degrees"}.issuperset(extras):
+    if kind not in _KINDS or not _EXTRAS.issuperset(extras):
         raise ValueError(f"this file runs the kinds {', '.join(_KINDS)}, not {policy.get('kind')}")
     learned = _KINDS[kind](policy)
     unsquashed = _with_fallback(learned, policy) if "fallback" in extras else learned
@@ -62,6 +62,8 @@ def feedback(policy: dict[str, Any], law: Map) -> Act:
         if len(earlier):
             x = np.concatenate([x, moved(readings), earlier])
         action = np.minimum(np.maximum(law(x), low), high)
+        if policy.get("whole"):
+            action = action.round()
         if len(earlier):
             earlier[:] = np.concatenate([action, earlier[: -len(low)]])
         return action
@@ -127,6 +129,7 @@ def _with_fallback(learned: Map, policy: dict[str, Any]) -> Map:
     return lambda x: learned(x) + x @ gains + bias
 
 
+_EXTRAS = {"fallback", "memory", "moves", "degrees", "whole"}
 _KINDS: dict[str, Callable[[dict[str, Any]], Map]] = {
     "linear": _linear,
     "rbf": _rbf,

@@ -1,8 +1,9 @@
 """Observations, states and the encodings of angles.
 
 An *observation* is what the plant reports. The *state* is the same, except that each (cos, sin)
-pair is replaced by its angle, and that a *memory* may follow: the last move of each entry whose
-velocity is hidden, then the earlier actions that still matter, latest first.
+pair is replaced by its angle, that redundant entries are left out, and that a *memory* may follow:
+the last move of each entry whose velocity is hidden, then the earlier actions that still matter,
+latest first.
 The *augmented* observation is followed by the sine and cosine of each declared angle; costs read
 it. The *encoded* state is that without the raw angles, then the memory; policies and
 models read it.
@@ -10,7 +11,8 @@ models read it.
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, lru_cache
+from itertools import combinations
 
 import torch
 from torch import Tensor
@@ -37,11 +39,13 @@ class Coordinates:
     angles: tuple[int, ...] = ()  # entries of the observation that are in radians
     circles: tuple[tuple[int, int], ...] = ()  # pairs of entries that are a cosine and its sine
     hidden: tuple[int, ...] = ()  # entries whose velocities are not observed
+    redundant: tuple[tuple[int, tuple[float, ...]], ...] = ()  # entries, and weights on `basis`
 
     @property
     def kept(self) -> list[int]:
         """The entry of the observation behind each of the plant's entries of the state."""
-        return [i for i in range(self.size) if all(i != sine for _, sine in self.circles)]
+        derived = {*(sine for _, sine in self.circles), *dict(self.redundant)}
+        return [i for i in range(self.size) if i not in derived]
 
     @property
     def turning(self) -> list[int]:
@@ -78,25 +82,50 @@ class Coordinates:
 
     def sources(self) -> list[int]:
         """Where each entry of the augmented observation is among the plant's entries of the
-        state, followed by the sine and cosine of each of `turning`."""
+        state, the sine and cosine of each of `turning`, and the redundant entries."""
         kept, declared = len(self.kept), 2 * len(self.angles)
         places = {entry: k for k, entry in enumerate(self.kept)}
         for k, (cos, sin) in enumerate(self.circles):
             places[sin], places[cos] = kept + declared + 2 * k, kept + declared + 2 * k + 1
+        first = kept + 2 * len(self.turning)
+        places |= {entry: first + k for k, (entry, _) in enumerate(self.redundant)}
         return [places[i] for i in range(self.size)] + list(range(kept, kept + declared))
 
     def augment(self, states: Tensor) -> Tensor:
         """From states (..., state) to augmented observations (..., size + 2 × angles)."""
-        angles = states[..., self.turning]
+        return self._extended(states[..., : len(self.kept)], encoded=False)
+
+    def _extended(self, states: Tensor, encoded: bool) -> Tensor:
+        turning, order = _layout(self, states.shape[-1], states.device, encoded)
+        angles = states.index_select(-1, turning)
+        parts = [states, angles.sin(), angles.cos()]
+        if self.redundant:
+            parts.append(self.basis(states[..., : len(self.kept)]) @ self.weights.to(states).T)
+        return torch.cat(parts, -1).index_select(-1, order)
+
+    def basis(self, states: Tensor) -> Tensor:
+        """What a redundant entry is linear in: the states (..., kept), the sine and cosine of each
+        of the `headings`, and 1. That covers the place of any point on a chain of links."""
+        angles = states[..., self.turning] @ self.headings.to(states).T
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(-2)
-        return torch.cat([states[..., : len(self.kept)], waves], -1)[..., self.sources()]
+        return torch.cat([states, waves, torch.ones_like(states[..., :1])], -1)
+
+    @cached_property
+    def headings(self) -> Tensor:
+        """Each angle, and the sum of each run of neighbours: (headings, turning)."""
+        count = len(self.turning)
+        runs = [[a <= i < b for i in range(count)] for a, b in combinations(range(count + 1), 2)]
+        return torch.tensor(runs, dtype=torch.float64).reshape(len(runs), count)
+
+    @cached_property
+    def weights(self) -> Tensor:
+        """(redundant, basis)"""
+        return torch.tensor([weights for _, weights in self.redundant], dtype=torch.float64)
 
     def encode(self, states: Tensor) -> Tensor:
         """From states (..., state) to what policies and models read. Any further entries, such as
         actions, stay at the end."""
-        turning, order = _encoding(self, states.shape[-1], states.device)
-        angles = states.index_select(-1, turning)
-        return torch.cat([states, angles.sin(), angles.cos()], -1).index_select(-1, order)
+        return self._extended(states, encoded=True)
 
     def remembered(self, states: Tensor, actions: Tensor, changes: Tensor) -> Tensor:
         """The memory (..., state - kept) after a step that changed the plant's entries so."""
@@ -105,12 +134,17 @@ class Coordinates:
         return torch.cat([changes[..., self.moved], shifted], -1)
 
 
-@cache
-def _encoding(coordinates: Coordinates, width: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Where the angles are, and where each encoded entry is in (entries, sines, cosines)."""
+@lru_cache(64)
+def _layout(
+    coordinates: Coordinates, width: int, device: torch.device, encoded: bool
+) -> tuple[Tensor, Tensor]:
+    """Where the angles are, and where each augmented or encoded entry is among the states of that
+    width, the sines, the cosines and the redundant entries."""
     turning, kept, sources = coordinates.turning, len(coordinates.kept), coordinates.sources()
     waves = [width + k + half for k in range(len(turning)) for half in (0, len(turning))]
-    places = [*range(kept), *waves]
-    order = [places[sources[i]] for i in coordinates.encoded] + list(range(kept, width))
+    redundant = [width + len(waves) + k for k in range(len(coordinates.redundant))]
+    places = [*range(kept), *waves, *redundant]
+    chosen = [sources[i] for i in coordinates.encoded] if encoded else sources
+    order = [places[i] for i in chosen] + list(range(kept, width))
     both = torch.tensor(turning + order, device=device)
     return both[: len(turning)], both[len(turning) :]

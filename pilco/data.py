@@ -14,6 +14,7 @@ from pilco.gaussian import Numbers, as_tensor
 
 Ending = Literal["terminated", "truncated", "interrupted"]
 Rows = Tensor | slice
+ALL = slice(None)
 
 
 class Episode:
@@ -26,6 +27,7 @@ class Episode:
         unfinished: The action (actions,) that was cut short, if the episode ended while it was
             held. The last of `between` is then the final observation. No model learns that step.
         plant_steps: How often the plant itself stepped, which wrappers may hide.
+        rewards: For each step of the environment, if the reward is to be learned.
     """
 
     def __init__(
@@ -37,11 +39,13 @@ class Episode:
         between: Numbers | None = None,
         unfinished: Numbers | None = None,
         plant_steps: int | None = None,
+        rewards: Numbers | None = None,
     ) -> None:
         self.observations, self.actions = _own(observations), _own(actions)
         self.ending, self.plant_steps = ending, plant_steps
         self.between = self.observations[:0] if between is None else _own(between)
         self.unfinished = None if unfinished is None else _own(unfinished)
+        self.rewards = None if rewards is None else _own(rewards)
         if self.actions.ndim == 1:
             self.actions = self.actions[:, None]
         seen, acted = tuple(self.observations.shape), tuple(self.actions.shape)
@@ -54,9 +58,27 @@ class Episode:
         for name, values in (("observation", self.observations), ("action", self.actions)):
             for step, entry in (~values.isfinite()).nonzero()[:1].tolist():
                 raise ValueError(f"entry {entry} of {name} {step} is {values[step, entry]}")
+        if self.rewards is not None and self.rewards.shape != (self.steps,):
+            raise ValueError(
+                f"an episode of {self.steps} steps needs one reward for each, "
+                f"not {tuple(self.rewards.shape)}"
+            )
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    @property
+    def steps(self) -> int:
+        """Of the environment, whether they began an action or held it."""
+        return len(self.observations) + len(self.between) - 1
+
+    def unheld(self, repeat: int) -> tuple[Tensor, Tensor]:
+        """The observations (steps + 1, size) and the actions (steps, actions) at every step."""
+        steps = torch.arange(self.steps + 1)
+        observations = self.observations.new_empty(len(steps), self.observations.shape[1])
+        observations[steps % repeat == 0] = self.observations
+        observations[steps % repeat > 0] = self.between
+        return observations, self.outcomes()[1][steps[:-1] // repeat]
 
     def outcomes(self) -> tuple[Tensor, Tensor]:
         """Where each action led (n, size), and the actions (n, actions), an unfinished one too."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import torch
 from pydantic import Field, FiniteFloat
@@ -35,6 +35,11 @@ class Structure:
         hidden: The positions whose velocities are not observed, as with encoders. The state keeps
             their last moves, so a policy then has a memory and runs through `episode()`.
         constants: The entries that never change within an episode, such as a target.
+        targets: Those constants that only say where to go, and do not affect the dynamics.
+        redundant: The entries that follow from the others, such as the place of a fingertip, each
+            with its weights on `Coordinates.basis`. Declare () to have them learned as the rest.
+        clipped: Each (entry, low, high) at which a reading is clipped or a joint meets a stop.
+            Steps that touch one are not learned from, and plans avoid going beyond it.
         limits: Each (entry, low, high) beyond which an episode fails, as at an end stop. None
             leaves a side open. Plans keep away from them, and so does a random first episode.
         delay: By how many steps an action is late, whole or not. The state keeps the earlier
@@ -60,6 +65,9 @@ class Structure:
     limits: Annotated[tuple[Limit, ...] | None, "of entries"] = None
     process_noise: Annotated[tuple[Weight, ...] | None, "standard deviations"] = None
     size: Annotated[int | None, Field(ge=1)] = None
+    targets: Entries = None
+    redundant: Annotated[tuple[tuple[Entry, tuple[FiniteFloat, ...]], ...] | None, "weights"] = None
+    clipped: Annotated[tuple[Limit, ...] | None, "of entries"] = None
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -68,6 +76,8 @@ class Structure:
         for name, entries in (
             ("angles and circles", turning),
             ("limits", [entry for entry, _, _ in self.limits or ()]),
+            ("clipped entries", [entry for entry, _, _ in self.clipped or ()]),
+            ("velocities, hidden and targets", [*moving, *(self.targets or ())]),
             ("velocities, hidden and constants", [*moving, *(self.constants or ())]),
             ("angles and velocities", [*turning, *(velocity for _, velocity in pairs)]),
         ):
@@ -75,7 +85,7 @@ class Structure:
                 raise ValueError(f"the {name} name an entry twice: {entries}")
             if self.size is not None and max(entries, default=0) >= self.size:
                 raise ValueError(f"the {name} name entry {max(entries)} of only {self.size}")
-        for entry, low, high in self.limits or ():
+        for entry, low, high in (*(self.limits or ()), *(self.clipped or ())):
             if low is high is None or (low is not None and high is not None and low >= high):
                 raise ValueError(f"the limits of entry {entry} need low < high, not {low}, {high}")
         if sines := {sin for _, sin in circles} & set(moving):
@@ -94,7 +104,8 @@ class Structure:
     def coordinates(self) -> Coordinates:
         if self.size is None:
             raise ValueError("the structure needs the observation's size")
-        return Coordinates(self.size, self.angles or (), self.circles or (), self.hidden or ())
+        parts: Any = self.angles, self.circles, self.hidden, self.redundant
+        return Coordinates(self.size, *(each or () for each in parts))
 
     @property
     def joints(self) -> list[tuple[int, int]]:
@@ -131,6 +142,7 @@ class Structure:
         """With an estimate (kept,) of that kind of noise, unless it is known."""
         entries = dict(zip(self.coordinates.kept, noise.tolist(), strict=True))
         entries |= {sin: entries[cos] for cos, sin in self.circles or ()}
+        entries |= {entry: 0.0 for entry, _ in self.redundant or ()}
         return self.filled(**{kind: tuple(entries[i] for i in sorted(entries))})
 
     def mirror(self, inputs: int) -> Tensor:
@@ -151,7 +163,13 @@ class Structure:
         facts += [f"{name(c)} and {name(s)} are a cosine and sine" for c, s in self.circles or ()]
         facts += [f"{name(v)} is the velocity of {name(q)}" for q, v in self.velocities or ()]
         facts += [f"the velocity of {name(i)} is not observed" for i in self.hidden or ()]
-        facts += [f"{name(i)} is constant" for i in self.constants or ()]
+        targets = self.targets or ()
+        facts += [f"{name(i)} is a target" for i in targets]
+        facts += [f"{name(i)} is constant" for i in self.constants or () if i not in targets]
+        facts += [f"{name(i)} follows from the other entries" for i, _ in self.redundant or ()]
+        for i, *ends in self.clipped or ():
+            places = " and ".join(f"{x:.3g}" for x in ends if x is not None)
+            facts.append(f"{name(i)} is clipped or stopped at {places}")
         for i, low, high in self.limits or ():
             sides = [
                 f"{word} {x:.3g}" for word, x in (("above", low), ("below", high)) if x is not None

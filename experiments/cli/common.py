@@ -11,6 +11,10 @@ from typer import Option
 
 ModelName = Annotated[str | None, Option(help="Your own dynamics model, as file.py:name.")]
 Trials = Annotated[int | None, Option(min=1, help="Episodes to learn from. Default: the task's.")]
+Steps = Annotated[
+    int | None,
+    Option(min=1, help="A budget of steps. A Gymnasium ID is then learned from its own rewards."),
+]
 
 
 @contextmanager

@@ -30,7 +30,13 @@ def log_line(path: Path, log: Log) -> str:
 def plant_line(run: Run, names: Sequence[str] = ()) -> str:
     """What the last trial knew of the plant, and what its model found."""
     model = run.trials[-1].details.get("model")
-    return f"The plant: {run.structure.describe(names)}." + f"\nThe model: {model}." * bool(model)
+    lines = [f"The plant: {run.structure.describe(names)}."] + [f"The model: {model}."] * bool(
+        model
+    )
+    if (problem := run.settings["problem"]).get("lifetime"):
+        held, horizon = counted(problem["repeat"], "step"), problem["horizon"]
+        lines.append(f"Each action is held for {held}, and a plan has {horizon} of them.")
+    return "\n".join(lines)
 
 
 def trial_line(run: Run, index: int) -> str:
@@ -41,8 +47,10 @@ def scores_line(number: int, trial: Trial | TrialEntry, unit: str) -> str:
     parts = [
         f"Trial {number}",
         f"experience {trial.experience:4g} {unit}",
-        f"predicted cost {trial.predicted_cost:6.2f}",
     ]
+    if "return" in trial.details:
+        return "   ".join([*parts, f"return {trial.details['return']:7.1f}"])
+    parts.append(f"predicted cost {trial.predicted_cost:6.2f}")
     if trial.real_cost is not None:
         parts.append(f"real cost {trial.real_cost:6.2f}")
     if trial.success_rate is not None:
@@ -65,6 +73,10 @@ def verdict(run: Run) -> str:
     experience = f"{run.experience(last):g} {run.experience_unit} of experience"
     if last.policy is None:
         return f"Not learned: after {experience}, no policy is predicted to be safe."
+    if "return" in last.details:
+        return (
+            f"After {experience}, test episodes have a mean return of {last.details['return']:.1f}."
+        )
     if last.success_rate is None:
         return f"Finished after {experience}. The task has no test, so success was not measured."
     outcome = f"after {experience}, the policy succeeds in {last.success_rate:.0%} of test episodes"

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from experiments.cli.common import ModelName, Trials, importing, new_folder
+from experiments.cli.common import ModelName, Steps, Trials, importing, new_folder
 
 TaskName = Annotated[
     str,
     Argument(
         help="cartpole, pendulum, double-pendulum, cartpole-balance and others (a wrong name "
-        "lists them all), or your own Task as file.py:name.",
+        "lists them all), a Gymnasium ID such as Reacher-v5, or your own Task as file.py:name.",
     ),
 ]
 AlgorithmName = Annotated[
@@ -29,6 +29,7 @@ def learn(
     model: ModelName = None,
     seed: Annotated[int, Option(min=0)] = 0,
     trials: Trials = None,
+    steps: Steps = None,
     out: Annotated[
         Path | None, Option(help="The run's folder. Default: a new one in runs/.")
     ] = None,
@@ -44,9 +45,9 @@ def learn(
 
     if resume and out is None:
         raise ValueError("--resume needs the run's folder as --out")
-    job = Job(task, algorithm, model, seed, trials)
-    total, algorithm = trials or job.task().trials, job.algorithm_name
-    out = out or new_folder(f"{task.rpartition(':')[2]}-{algorithm}")
+    job = Job(task, algorithm, model, seed, trials, steps=steps)
+    total, algorithm = job.parts()["trials"], job.algorithm_name
+    out = out or new_folder(f"{task.rpartition(':')[2].replace('/', '-')}-{algorithm}")
     shown = 0
 
     def show(run: Run) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from experiments.cli.common import ModelName, Trials, importing, split
+from experiments.cli.common import ModelName, Steps, Trials, importing, split
 
 
 def sweep(
@@ -23,6 +23,7 @@ def sweep(
     ] = None,
     model: ModelName = None,
     trials: Trials = None,
+    steps: Steps = None,
     workers: Annotated[int | None, Option(min=1, help="Default: one for each core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -49,6 +50,7 @@ def sweep(
         "settings": {**plan.settings, **parse_settings(settings or [])},
         "model": model,
         "trials": trials,
+        "steps": steps,
     }
     plan = replace(plan, **{name: value for name, value in flags.items() if value})
     if not plan.seeds:
@@ -68,7 +70,8 @@ def sweep(
             else:
                 run = load(folder)
                 console.print(f"{name}: {trial_line(run, -1)}")
-                results[folder] = trial_rows(run).assign(kind=kind(folder))
+                returns = {"return": [trial.details.get("return") for trial in run.trials]}
+                results[folder] = trial_rows(run).assign(kind=kind(folder), **returns)
                 alike.setdefault(kind(folder), {})[folder] = run.settings
             bar.update(bar.task_ids[0], completed=done, description=f"{done} of {len(jobs)} runs")
 

@@ -17,6 +17,7 @@ from experiments.figures import (
     experience,
     layouts,
     learned,
+    peers,
     safety,
 )
 from experiments.figures.balance import discrete_balance
@@ -107,6 +108,9 @@ FIGURES = {
             Learned("learning", "cartpole-balance"),
             Computed("balance.csv", discrete_balance, range(100, 120)),
         ],
+    ),
+    "beside-sac": Entry(
+        peers.steps_and_time, [Computed("beside-sac.csv", peers.beside_sac, range(100, 105))]
     ),
     "rollout-time": Entry(layouts.timing, [Computed("rollout-time.csv", rollout_times, range(3))]),
     "gp-posterior": Entry(

@@ -32,9 +32,16 @@ def plot_success(ax: Axes, run: Run) -> None:
     ax.set(ylabel="Success rate (%)", ylim=(-4, 104))
 
 
+def plot_returns(ax: Axes, run: Run) -> None:
+    ax.plot(_against_experience(ax, run), [trial.details["return"] for trial in run.trials], "o-")
+    ax.set_ylabel("Mean return")
+
+
 def save_learning_curve(run: Run, path: Path) -> None:
     tested = any(trial.success_rate is not None for trial in run.trials)
     plots = [plot_costs, plot_success] if tested else [plot_costs]
+    if all("return" in trial.details for trial in run.trials):
+        plots = [plot_returns]
     with paper():
         figure = Figure(figsize=(3.4 * len(plots), 2.5))
         for plot, ax in zip(plots, figure.subplots(1, len(plots), squeeze=False)[0], strict=True):

@@ -39,6 +39,9 @@ def trial_means(rows: pd.DataFrame) -> dict[str, pd.Series]:
         "Success": (trials["success"].mean(), "{:.1%}"),
         "Worst seed": (trials["success"].min(), "{:.0%}"),
     }
+    if rows["return"].notna().all():  # A plan's cost is no forecast of a whole episode's return.
+        means = {"Return": trials["return"].mean(), "Worst seed": trials["return"].min()}
+        columns = dict([*columns.items()][:1]) | {k: (x, "{:.1f}") for k, x in means.items()}
     return {name: x.map(style.format, na_action="ignore") for name, (x, style) in columns.items()}
 
 

@@ -77,6 +77,7 @@ class _File(Section):
     settings: dict[str, Any] = {}
     model: str | None = None
     trials: PositiveInt | None = None
+    steps: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Plan:
     settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     model: str | None = None
     trials: int | None = None
+    steps: int | None = None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -102,6 +104,7 @@ class Plan:
                 dict(_flattened(file.settings)),
                 file.model and _anchored(file.model, path.parent),
                 file.trials,
+                file.steps,
             )
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
@@ -119,7 +122,8 @@ class Plan:
         trials = None if self.trials is None else whole("trials", self.trials, 1)
         kinds = {}
         for algorithm, *values in itertools.product(algorithms, *map(axes.__getitem__, names)):
-            job = Job(task, algorithm, model, 0, trials, dict(zip(names, values, strict=True)))
+            settings = dict(zip(names, values, strict=True))
+            job = Job(task, algorithm, model, 0, trials, settings, self.steps)
             folder = out / (job.algorithm_name if algorithms[1:] else "") / _label(job.settings)
             try:
                 kinds[folder] = replace(job, trials=job.parts()["trials"])

@@ -30,11 +30,11 @@ def run_all(
     """
     left = {}
     for folder, job in jobs.items():
-        done, wanted = trials_in(folder), job.trials or job.task().trials
+        done, wanted = trials_in(folder), job.parts()["trials"]
         # A run that has other settings or another writer is refused, and gets no mark against it.
         if done and (refusal := attempt(replace(job, trials=done), folder)):
             yield folder, refusal
-        elif done < wanted:
+        elif wanted is None or done < wanted:  # Only the run knows when its steps are spent.
             left[folder] = replace(job, trials=wanted)
         else:
             yield record(folder, None)

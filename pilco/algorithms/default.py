@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 LONGER = 1.2  # A plan leaves some of the action's range to feedback, so it needs more time.
 ITERATIONS = 0.3  # of iterative LQR, for each evaluation
 MOST_PROPOSALS = 4
+LONG_PRACTICE = 3.0  # times the usual
 PRACTICE_PARTICLES, PRACTICE_OPTIMISER = Particles(48, clip=5.0), Adam(0.01)
 
 
@@ -125,7 +126,7 @@ class PILCO:
         found = self._trackers(search, rng)
         if not (found and reaches_goal(situation, found[0])):
             bold, careful = self.propose(search, rng), []
-            if not self.policy.clocked:
+            if not (self.policy.clocked or self._on_particles(situation)):
                 log.info("Refining the best policies")
                 careful = search.run([self.last_round], bold)
             found += [*careful, *bold]
@@ -147,7 +148,8 @@ class PILCO:
         if not self.plans:
             return self.raced(search, frame, rng)[:2]
         planned = self.planned(search, frame, rng.spawn(1)[0])
-        if self.policy.clocked or not self.race or reaches_goal(situation, planned[0]):
+        settled = self.policy.clocked or self._on_particles(situation)
+        if settled or not self.race or reaches_goal(situation, planned[0]):
             return planned
         raced = self.raced(search, frame, rng)[:2]
         return rehearsed(search, self.rehearsal, [*raced, *planned[:2]])
@@ -163,6 +165,11 @@ class PILCO:
         policies = rehearsed(search, strict, policies)
         if self.policy.clocked or not self.practice:
             return policies
+        if self._on_particles(search.situation):
+            practice = replace(search, propagator=Particles(64, clip=5.0), optimiser=Adam())
+            long = Round(effort=LONG_PRACTICE * self.practice, entrants=2, incumbent=True)
+            practised = practice.run([long], policies[:2])
+            return rehearsed(search, Round(), [*practised, policies[0]])
         practice = replace(search, propagator=PRACTICE_PARTICLES, optimiser=PRACTICE_OPTIMISER)
         practised = practice.run([replace(strict, effort=self.practice)], policies[:2])
         return rehearsed(search, strict, [*practised, *policies[:2]])
@@ -175,6 +182,10 @@ class PILCO:
             for _ in range(self.starts)
         ]
         return search.run(self.early_rounds, fresh)
+
+    def _on_particles(self, situation: Situation) -> bool:
+        """A few Gaussians blur a wide start, at great expense. Long practice takes their place."""
+        return bool(self.plans and self.practice and situation.wide_start)
 
     def _trackers(self, search: Search, rng: np.random.Generator) -> list[Policy]:
         """With hidden velocities a policy has a memory anyway, so it may as well have a clock."""

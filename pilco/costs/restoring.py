@@ -6,11 +6,12 @@ from pilco.costs.barrier import Barrier
 from pilco.costs.base import CostSum
 from pilco.costs.constraints import Constraint, Violation
 from pilco.costs.distances import QuadraticCost, SaturatingCost
+from pilco.costs.learned import LearnedCost
 from pilco.utils.packing import Absent, Packed
 
 
 def restored_cost(settings: dict[str, Any]) -> Any:
-    """The cost, or an `Absent` one if it was a user's code."""
+    """The cost, or an `Absent` one if it was a user's code, or None if it is yet to be learned."""
     given = {name: value for name, value in settings.items() if name != "kind"}
     match settings["kind"]:
         case "SaturatingCost":
@@ -19,6 +20,10 @@ def restored_cost(settings: dict[str, Any]) -> Any:
             return QuadraticCost(**given)
         case "CostSum":
             return CostSum([restored_cost(part) for part in given.pop("parts")], **given)
+        case "LearnedCost":
+            return LearnedCost(**given)
+        case "UnknownCost":
+            return None
         case "Barrier":
             return Barrier(**given)
         case "Violation":

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pilco.costs import Cost
 from pilco.gaussian import Gaussian, Numbers
-from pilco.learning.episodes import observed
+from pilco.learning.spaces import Spaces
 from pilco.policies import Interface
 from pilco.search.problem import Problem
 from pilco.structure import Structure
@@ -25,55 +25,48 @@ log = logging.getLogger(__name__)
 RESETS = 256  # to estimate the start distribution
 RESETS_ON_RESUMING = 16  # to see whether it has changed
 LONGEST_PLAN = 100  # control steps, unless the user sets `repeat`
+LIFETIME = 3  # horizons for which a policy is rehearsed, if the time limit allows
 
 
 def pose(
     env: gym.Env,
-    cost: Cost | Callable[..., Tensor],
+    cost: Cost | Callable[..., Tensor] | None,
     angles: Sequence[int],
     horizon: int | None,
     start: Gaussian | Numbers,
     repeat: int | None = None,
     sensor_noise: Numbers | None = None,
     structure: Structure | None = None,
+    interface: Interface | None = None,
 ) -> Problem:
     """The arguments are those of `pilco.learn`."""
-    actions, observations = spaces(env)
+    spaces = Spaces(env)
     horizon, repeat = timing(env, horizon, repeat)
     size = start.size if isinstance(start, Gaussian) else np.shape(start)[-1]
-    if size != math.prod(observations.shape):
-        raise ValueError(f"the start has {size} entries, not the shape {observations.shape}")
-    dt = getattr(env.unwrapped, "dt", None)
+    if size != spaces.size:
+        raise ValueError(f"the start has {size} entries, but an observation has {spaces.size}")
+    dt, limit = getattr(env.unwrapped, "dt", None), time_limit(env)
+    lifetime = min(limit or LIFETIME * horizon, LIFETIME * horizon) // repeat
     return Problem(
         cost,
         start,
-        actions.low,
-        actions.high,
+        spaces.low,
+        spaces.high,
         horizon // repeat,
         angles,
         sensor_noise,
-        step=dt * repeat if dt else None,
+        step=dt * repeat if dt and cost is not None else None,
         repeat=repeat,
         structure=structure,
-        interface=Interface(repeat, actions.shape, np.dtype(actions.dtype).name),
+        interface=interface or spaces.interface,
         environment=description(env),
+        lifetime=lifetime if cost is None else None,
     )
-
-
-def spaces(env: gym.Env) -> tuple[gym.spaces.Box, gym.spaces.Box]:
-    """Of the actions and of the observations."""
-    actions, observations = env.action_space, env.observation_space
-    for name, space in (("action", actions), ("observation", observations)):
-        if not isinstance(space, gym.spaces.Box):
-            raise ValueError(f"PILCO needs a continuous (Box) {name} space, not {space}")
-    if not np.issubdtype(actions.dtype, np.floating):
-        raise ValueError(f"PILCO needs continuous actions, but {actions} holds whole numbers")
-    return actions, observations  # type: ignore[return-value]
 
 
 def timing(env: gym.Env, horizon: int | None, repeat: int | None) -> tuple[int, int]:
     """The environment's steps in an episode, within its time limit, and in a control step."""
-    limit = min(_time_limits(env), default=None)
+    limit = time_limit(env)
     if horizon is None and limit is None:
         raise ValueError("the environment has no time limit, so give the horizon in steps")
     horizon = whole("the horizon", limit if horizon is None else horizon, 1)
@@ -83,6 +76,10 @@ def timing(env: gym.Env, horizon: int | None, repeat: int | None) -> tuple[int, 
     return horizon, whole(
         "repeat", math.ceil(horizon / LONGEST_PLAN) if repeat is None else repeat, 1
     )
+
+
+def time_limit(env: gym.Env) -> int | None:
+    return min(_time_limits(env), default=None)
 
 
 def _time_limits(env: gym.Env) -> Iterator[int]:
@@ -96,9 +93,8 @@ def _time_limits(env: gym.Env) -> Iterator[int]:
 
 def resets(env: gym.Env, rng: np.random.Generator, count: int = RESETS) -> np.ndarray:
     """First observations (count, size)."""
-    spaces(env)
-    seeds = rng.integers(2**31, size=count).tolist()
-    return np.array([observed(env, env.reset(seed=seed)[0], "after a reset") for seed in seeds])
+    spaces, seeds = Spaces(env), rng.integers(2**31, size=count).tolist()
+    return np.array([spaces.observed(env.reset(seed=seed)[0], "after a reset") for seed in seeds])
 
 
 def check_same_start(saved: np.ndarray, env: gym.Env, rng: np.random.Generator) -> None:

@@ -10,10 +10,11 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from pilco.data import Ending, Episode
-from pilco.policies import Controller, Interface
+from pilco.learning.spaces import Spaces
+from pilco.policies import Controller
 from pilco.policies.interface import flattened
 
 
@@ -33,17 +34,13 @@ class Recording:
 
     def play(self, env: gym.Env, act: Controller, steps: int, seed: int) -> Recording:
         """Follow the controller for that many steps, or until the environment ends the episode."""
-        space: Any = env.action_space
-        form, limits = (
-            Interface(1, space.shape, space.dtype.name),
-            (space.low.ravel(), space.high.ravel()),
-        )
-        self.observations.append(observed(env, env.reset(seed=seed)[0], "after a reset"))
+        spaces = Spaces(env)
+        self.observations.append(spaces.observed(env.reset(seed=seed)[0], "after a reset"))
         with self._counting(env):
             for step in range(1, steps + 1):
-                action = form.action(act(self.observations[-1].copy()), *limits)
+                action = spaces.action(act(self.observations[-1].copy()))
                 raw, reward, terminated, truncated, info = env.step(action.copy())
-                self.observations.append(observed(env, raw, f"after step {step}"))
+                self.observations.append(spaces.observed(raw, f"after step {step}"))
                 self.actions.append(flattened(action))
                 self.rewards.append(reward)
                 self.infos.append(_snapshot(info))
@@ -53,7 +50,7 @@ class Recording:
         self.ending = None
         return self
 
-    def episode(self, repeat: int) -> Episode | None:
+    def episode(self, repeat: int, rewarded: bool = False) -> Episode | None:
         """The same at every `repeat`-th step, or None if no step was taken."""
         if not self.actions:
             return None
@@ -66,6 +63,7 @@ class Recording:
             between=observations[np.arange(len(observations)) % repeat > 0],
             unfinished=actions[whole] if whole < len(actions) else None,
             plant_steps=max(self.plant_steps, len(actions)),
+            rewards=np.array(self.rewards, float).ravel() if rewarded else None,
         )
 
     @contextmanager
@@ -85,17 +83,6 @@ class Recording:
             del vars(plant)["step"]
             if patched:
                 vars(plant)["step"] = step
-
-
-def observed(env: gym.Env, observation: ArrayLike, when: str) -> NDArray[np.float64]:
-    """A flat copy of an observation that is whole and finite."""
-    if np.shape(observation) != (expected := env.observation_space.shape):
-        raise ValueError(
-            f"the observation {when} has shape {np.shape(observation)}, not {expected}"
-        )
-    if not np.isfinite(values := flattened(observation)).all():
-        raise ValueError(f"the observation {when} is not finite: {observation}")
-    return values
 
 
 def _snapshot(value: Any) -> Any:

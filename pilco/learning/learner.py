@@ -84,7 +84,8 @@ class Learner:
         parts = {"algorithm": self.algorithm, "model": self.model}
         settings = {"seed": self.seed} | {name: describe(part) for name, part in parts.items()}
         settings |= {"notes": notes or {}, "problem": problem.settings()}
-        self.run = Run(plain(settings), dict(_versions()), parts=parts | {"cost": problem.cost})
+        given = {} if problem.rewarded else {"cost": problem.cost}
+        self.run = Run(plain(settings), dict(_versions()), parts=parts | given)
         self._situation: Situation | None = None  # of the latest trial, if this learner made it
         self._writer = None if out is None else Writer(Path(out))
         try:
@@ -146,7 +147,7 @@ class Learner:
                 details["scored_episode"] = len(known) - 1
             trials[-1] = replace(trials[-1], details=details)
         # What a failure costs may grow with the data, so the earlier trials are scored again.
-        totals = cache(lambda: self.problem.scores(known).totals)
+        totals = cache(lambda: self.problem.totals(known))
         trials = [
             replace(trial, real_cost=totals()[trial.details["scored_episode"]])
             if "scored_episode" in trial.details
@@ -211,8 +212,10 @@ def _tested(trial: Trial, evaluate: Evaluate) -> Trial:
     scores = result if isinstance(result, Evaluation) else Evaluation(result)
     if scores.unsafe_rate is not None:
         trial.details["unsafe_rate"] = float(scores.unsafe_rate)
-    real_cost = None if scores.cost is None else float(scores.cost)
-    return replace(trial, success_rate=float(scores.success_rate), real_cost=real_cost)
+    if scores.total_reward is not None:
+        trial.details["return"] = float(scores.total_reward)
+    success_rate, real_cost = (None if each is None else float(each) for each in scores[:2])
+    return replace(trial, success_rate=success_rate, real_cost=real_cost)
 
 
 def _policy_classes(algorithm: object, base: Any = Policy) -> Iterator[type]:

@@ -1,8 +1,8 @@
 """The trial loop on a Gymnasium environment."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,33 +15,36 @@ from pilco.algorithms.base import gate_of
 from pilco.costs import Cost
 from pilco.data import Episode
 from pilco.gaussian import Gaussian, Numbers
-from pilco.learning.environment import check_same_start, pose, resets, timing
-from pilco.learning.episodes import Recording
-from pilco.learning.excitation import GentleExcitation
+from pilco.learning.budget import Budget
+from pilco.learning.driving import carrying_the_run, run_episode
+from pilco.learning.environment import check_same_start, pose, resets
 from pilco.learning.learner import Evaluate, Learner
+from pilco.learning.pace import PLAN, Glimpse, outlasts_a_plan
+from pilco.learning.spaces import Spaces
+from pilco.learning.targets import WithTarget
 from pilco.models.base import Model
 from pilco.policies import Controller
 from pilco.runs.manifest import read_manifest
 from pilco.runs.run import Run
 from pilco.runs.storage import holds_run
-from pilco.search.problem import Problem
 from pilco.structure import Structure
 from pilco.utils.checks import whole
 from pilco.utils.randomness import Stream
-from pilco.utils.threads import one_blas_thread
 
-log = logging.getLogger(__name__)
+TRIALS = 4  # if there is no budget of steps
 
 
 def learn(
     env: gym.Env,
-    cost: Cost | Callable[..., Tensor],
+    cost: Cost | Callable[..., Tensor] | None = None,
     angles: Sequence[int] = (),
     horizon: int | None = None,
-    trials: int = 4,
+    trials: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     *,
+    steps: int | None = None,
+    targets: Numbers | None = None,
     start: Gaussian | Numbers | None = None,
     sensor_noise: Numbers | None = None,
     structure: Structure | None = None,
@@ -61,18 +64,28 @@ def learn(
     """Learn a policy: run an episode, fit the model, improve the policy, and repeat.
 
     Args:
-        env: Any environment with Box spaces. Its reward is not used.
+        env: Its observations are a Box, or a Dict or Tuple whose parts are joined in their order.
+            Its actions are a Box, or Discrete levels in order of size.
         cost: A `Cost`, or a PyTorch function of (state, action) as `FunctionCost` takes it.
+            Default: it is learned from the environment's rewards, and from how episodes end.
         angles: The entries of the observation that are in radians, wrapped or not. Entries that
             are already a cosine and a sine need no mention.
-        horizon: The environment's steps in an episode. Default, and at most: its time limit.
+        horizon: The environment's steps in an episode, and so in a plan. Default: its time limit.
+            If that is over 200 steps, or over 80 with `steps` or no cost, 30 random steps first
+            show the plant's time scales, from which both this and `repeat` follow.
         trials: The number of episodes, and of policies. Policy k is learned from k + 1 episodes.
+            Default: 4, or as many as `steps` calls for.
+        steps: The most steps of the environment to take. The learner then chooses the episodes,
+            and learns a policy each time that its experience has doubled.
+        targets: Numbers, or rows of them, for a policy that takes its target at run time, as in
+            `act(observation, target)`. Each episode has one from between them. The cost finds it
+            at the end of the observation, before the sines and cosines of the angles.
         out: A folder in which to save the run as it goes.
         start: The first observation, as a Gaussian or as samples. Default: from 256 resets.
         sensor_noise: Standard deviations of the observation's noise. Default: from the data.
         structure: Anything more that you know of the plant. The rest is inferred from the data.
         repeat: For how many of the environment's steps each action is held. Default: as few as
-            keep an episode within 100 actions.
+            keep an episode within 100 actions, but see `horizon`.
         evaluate: From a policy to its success rate, or to an `Evaluation`. It is only reported.
         first_policy: From observation to action, for the first episode. Default: uniform random,
             and gentle at first if the structure has limits.
@@ -86,37 +99,54 @@ def learn(
 
     An error in an episode loses no step: they are saved in `out`, and the error has the `run`.
     """
-    trials, guided = whole("trials", trials, 1), first_policy is not None or bool(episodes)
-    saved = (
-        read_manifest(Path(out)) if resume and out is not None and holds_run(Path(out)) else None
-    )
-    if gate_of(algorithm) and not guided and not (saved and saved["episodes"]):
+    steps = None if steps is None else whole("steps", steps, 1)
+    if trials is not None or steps is None:
+        trials = whole("trials", TRIALS if trials is None else trials, 1)
+    rest, interface, structure = rest or env.reset, Spaces(env).interface, structure or Structure()
+    if targets is not None:
+        env = WithTarget(env, targets)
+        structure = replace(structure, targets=env.entries)
+    saved = read_manifest(Path(out)) if out is not None and holds_run(Path(out)) else None
+    guided, resumed = first_policy is not None or bool(episodes), saved if resume else None
+    if gate_of(algorithm) and not guided and not (resumed and resumed["episodes"]):
         raise ValueError("random actions may be unsafe, so give a first_policy or earlier episodes")
-    horizon, repeat = timing(env, horizon, repeat)
     if start is None:
-        start = _start(env, saved, Stream.START.rng(seed))
-    problem = pose(env, cost, angles, horizon, start, repeat, sensor_noise, structure)
-    with Learner(
-        problem,
-        algorithm=algorithm,
-        model=model,
-        seed=seed,
-        out=out,
-        resume=resume,
-        threads=threads,
-        device=device,
-        notes=notes,
-    ) as learner:
+        start = _start(env, resumed, Stream.START.rng(seed))
+    options: dict[str, Any] = {"algorithm": algorithm, "model": model, "seed": seed}
+    options |= {"resume": resume, "threads": threads, "device": device, "notes": notes}
+
+    def opened(horizon: int | None, repeat: int | None, folder: Any = out) -> Learner:
+        given = cost, angles, horizon, start, repeat, sensor_noise, structure, interface
+        return Learner(pose(env, *given), out=folder, **options)
+
+    glimpse, free = Glimpse(env, rewarded=cost is None), cost is None or steps is not None
+    if horizon is None and repeat is None and outlasts_a_plan(env, free):
+        if saved is not None:
+            repeat = saved["settings"]["problem"]["repeat"]
+            horizon = saved["settings"]["problem"]["horizon"] * repeat
+        elif guided or structure.limits:  # The plant must not get the glimpse's random actions.
+            horizon = PLAN if free else None
+        else:
+            known = opened(PLAN, 1, None).problem.structure  # A mistake must cost no plant time.
+            try:
+                horizon, repeat = glimpse.timing(known, steps, Stream.GLIMPSE.rng(seed), rest)
+            except BaseException:
+                with opened(PLAN, 1) as learner, carrying_the_run(learner):
+                    learner.tell(*glimpse.episodes(repeat=1))
+                    raise
+
+    with opened(horizon, repeat) as learner:
         if guided or learner.violation:
             learner.rule_out_random_actions()
-        known = learner.run.episodes
-        if new := [each for each in episodes if not any(map(each.repeats, known))]:
+        new = [each for each in episodes if not any(map(each.repeats, learner.run.episodes))]
+        if new := new or glimpse.episodes(learner.problem.repeat):
             learner.tell(*new, followed=False)
-            trials = max(trials, len(learner.run.trials) + 1)
-        while len(learner.run.trials) < trials:
-            if learner.up_to_date:
-                _run_episode(env, learner, first_policy, rest or env.reset)
+        budget, overdue = Budget(learner, trials, steps), guided and bool(new)
+        while overdue or not budget.spent:
+            while not overdue and (length := budget.next_episode):
+                run_episode(env, learner, length, first_policy, rest)
             learner.update(evaluate)
+            overdue = False
             if callback is not None:
                 callback(learner.run)
         return learner.run
@@ -129,58 +159,3 @@ def _start(env: gym.Env, saved: dict[str, Any] | None, rng: np.random.Generator)
     samples = np.array(saved["settings"]["problem"]["start"]["samples"])
     check_same_start(samples, env, rng)
     return samples
-
-
-@one_blas_thread()
-def _run_episode(
-    env: gym.Env, learner: Learner, first_policy: Controller | None, rest: Callable[[], object]
-) -> None:
-    """However the episode ends, the plant is brought to rest and the learner gets its steps."""
-    problem, rng = learner.problem, Stream.EPISODE.rng(learner.seed, len(learner.run.episodes))
-    (act, dither), recording = _controller(learner, first_policy, rng), Recording()
-    log.info("Running an episode")
-    try:
-        try:
-            recording.play(env, act, problem.horizon * problem.repeat, int(rng.integers(2**31)))
-        finally:
-            try:
-                rest()
-            finally:
-                if (episode := recording.episode(problem.repeat)) is not None:
-                    learner.tell(episode, dither=dither)
-    except BaseException as error:
-        error.run = learner.run  # type: ignore[attr-defined]
-        raise
-    if learner.up_to_date:
-        raise ValueError(f"the episode ended within one action, held for repeat={problem.repeat}")
-
-
-def _controller(
-    learner: Learner, first_policy: Controller | None, rng: np.random.Generator
-) -> tuple[Controller, float]:
-    """What drives the next episode, and the share of dither in it."""
-    problem, run = learner.problem, learner.run
-    if (act := learner.controller()) is not None:
-        dither = run.trials[-1].details.get("planned_dither", 0.0) * run.random_actions
-        return (_dithered(act, dither, problem, rng) if dither else act), dither
-    if first_policy is not None:
-        return problem.interface.hold(first_policy, problem.low, problem.high), 0.0
-    if run.random_actions and problem.structure.limits:
-        gentle = GentleExcitation(problem.structure.limits, problem.low, problem.high, rng)
-        return problem.interface.hold(gentle, problem.low, problem.high), 0.0
-    if run.random_actions:
-        return _uniform(problem.low, problem.high, problem, rng), 0.0
-    reason = "no policy is predicted to be safe" if run.trials else "the run began with one"
-    raise ValueError(f"there is no first_policy, but {reason}")
-
-
-def _uniform(low: Tensor, high: Tensor, problem: Problem, rng: np.random.Generator) -> Controller:
-    return problem.interface.hold(lambda _: rng.uniform(low.numpy(), high.numpy()), low, high)
-
-
-def _dithered(
-    act: Controller, share: float, problem: Problem, rng: np.random.Generator
-) -> Controller:
-    reach = share * (problem.high - problem.low) / 2
-    noise = _uniform(-reach, reach, problem, rng)
-    return lambda observation: np.ravel(act(observation)) + np.ravel(noise(observation))

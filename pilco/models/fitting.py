@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import torch
 
-from pilco.data import Episode, Rows, Transitions, transitions
+from pilco.data import ALL, Episode, Rows, Transitions, transitions
 from pilco.models.base import Model
+from pilco.models.clipping import unclipped
 from pilco.models.gp import GP
 from pilco.models.inference import inferred, random_episodes
 from pilco.models.mechanics.mechanism import fitted_delay
@@ -18,7 +19,6 @@ from pilco.utils.randomness import seeded
 from pilco.utils.threads import one_blas_thread
 
 UNFELT = 0.04  # the share of a step for which the state keeps no further action
-ALL = slice(None)
 
 
 class Fit(NamedTuple):
@@ -42,7 +42,7 @@ def fit(
         structure = replace(structure, delay=0)
     elif known.delay is None and structure.joints and not random_episodes(episodes):
         structure = _with_fitted_delay(structure, episodes, rows)
-    data = transitions(episodes, structure.coordinates, structure.delay or 0).only(rows)
+    data = unclipped(episodes, structure, rows)
     if reads and not judges and structure.symmetric is None:
         found = GP(inducing=1, subset=150).fit(data.inputs, data.changes, structure).structure
         assert found is not None

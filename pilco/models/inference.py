@@ -10,28 +10,74 @@ from torch import Tensor
 
 from pilco.coordinates import TURN, Coordinates
 from pilco.data import Episode, Transitions, spread, transitions
+from pilco.models.clipping import saturations, stops, unclipped
 from pilco.structure import MAX_DELAY, Structure
 
 CLEAR = 0.25  # the most of a position's change that its velocity may leave unexplained
+SURE = 0.01  # the same, for a pair that is beyond doubt
 DELAYED = 0.35  # the most of a regression's error that may be left once earlier actions are in it
 COASTS, FORCED = 0.7, 0.5  # the same for the last moves; and for the action beside its changes
+FOLLOWS, EXACT = 0.1, 1e-4  # of a redundant entry's changes, beside joints and without any
+CONTRARY = 5.0  # standard errors, in the effects of two rises in an action's level
 FEWEST_STEPS, FEWEST_FOR_DELAY = 12, 20  # that can show hidden velocities; and a delay
 
 
 def inferred(known: Structure, episodes: Sequence[Episode]) -> Structure:
     """The structure with all but its symmetry and noise, which come with a fitted model."""
-    moves = torch.cat([episode.observations.diff(dim=0) for episode in episodes])
-    structure = known.filled(size=moves.shape[1], angles=())
+    structure = known.filled(size=episodes[0].observations.shape[1], angles=(), targets=())
     structure = structure.filled(circles=_circles(episodes, structure))
+    structure = structure.filled(wraps=_wraps(episodes, structure))
+    guess = structure.filled(clipped=tuple(saturations(episodes, structure)))
+    data = unclipped(episodes, guess)
+    guess = guess.filled(constants=_constants(data, guess))
+    # A fingertip's two coordinates can pass for a position and its velocity, but not for sure.
+    sure = guess.filled(velocities=_velocities(data, guess, SURE))
+    guess = guess.filled(redundant=_redundant(episodes, sure))
+    data = unclipped(episodes, guess)
+    structure = structure.filled(redundant=guess.redundant, velocities=_velocities(data, guess))
+    ranges = [*stops(data, structure), *(guess.clipped or ())]
+    structure = structure.filled(clipped=tuple({each[0]: each for each in ranges}.values()))
+    structure = structure.filled(constants=_constants(unclipped(episodes, structure), structure))
+    structure = structure.filled(hidden=_hidden(episodes, structure))
+    return structure.filled(delay=_delay(episodes, structure))
+
+
+def _constants(data: Transitions, structure: Structure) -> tuple[int, ...]:
     paired = sum(
         (*(structure.velocities or ()), *(structure.circles or ())), structure.hidden or ()
     )
-    still = [i for i, moved in enumerate(moves.any(0)) if not moved and i not in paired]
-    structure = structure.filled(constants=tuple(still), wraps=_wraps(episodes, structure))
-    data = transitions(episodes, structure.coordinates)
-    structure = structure.filled(velocities=_velocities(data, structure))
-    structure = structure.filled(hidden=_hidden(episodes, structure))
-    return structure.filled(delay=_delay(episodes, structure))
+    moved = zip(structure.coordinates.kept, data.changes.any(0), strict=True)
+    targets = structure.targets or ()
+    return tuple(i for i, moves in moved if i in targets or not (moves or i in paired))
+
+
+def _redundant(
+    episodes: Sequence[Episode], structure: Structure
+) -> tuple[tuple[int, tuple[float, ...]], ...]:
+    """The entries outside the joints whose every change `Coordinates.basis` explains."""
+    observations = torch.cat([episode.observations for episode in episodes])
+    within = torch.cat([torch.arange(len(each) + 1) > 0 for each in episodes])[1:]
+    pairs = *(structure.velocities or ()), *(structure.circles or ())
+    named = [entry for entry, _, _ in (*(structure.limits or ()), *(structure.clipped or ()))]
+    taken = structure.angles, structure.constants, structure.hidden, named, *pairs
+    tolerance = FOLLOWS if structure.velocities else EXACT
+
+    def weights(entry: int, others: list[int]) -> tuple[float, ...] | None:
+        coordinates = replace(structure.coordinates, redundant=tuple((i, ()) for i in others))
+        basis, values = coordinates.basis(coordinates.states(observations)), observations[:, entry]
+        basis[:, coordinates.turning] = 0  # They may jump by a turn.
+        scale = basis.abs().amax(0).clamp_min(1e-300)
+        found = torch.linalg.pinv(basis / scale, rtol=1e-6) @ values / scale
+        missed, moves = (each.diff()[within].norm() for each in (values - basis @ found, values))
+        proven = within.sum() >= 2 * basis.shape[1] and missed < tolerance * moves
+        return tuple(found.where(basis.any(0), 0).tolist()) if proven else None
+
+    found: list[int] = []
+    for entry in reversed(range(observations.shape[1])):
+        if not any(entry in (each or ()) for each in taken) and weights(entry, [*found, entry]):
+            found.append(entry)
+    final = {entry: weights(entry, found) for entry in sorted(found)}
+    return tuple((i, each or ()) for i, each in final.items()) if all(final.values()) else ()
 
 
 def _circles(episodes: Sequence[Episode], structure: Structure) -> tuple[tuple[int, int], ...]:
@@ -94,8 +140,10 @@ def trapezoid(velocity: Tensor, kick: Tensor, changes: Tensor) -> tuple[Tensor, 
     return steps, (changes - rate[:, None] * steps).square().sum(0) / changes.square().sum(0)
 
 
-def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int], ...]:
-    """The pairs that keep to the trapezoid rule, clearest first."""
+def _velocities(
+    data: Transitions, structure: Structure, most: float = 1.0
+) -> tuple[tuple[int, int], ...]:
+    """The pairs that keep to the trapezoid rule but for `most` of the change, clearest first."""
     coordinates, candidates = structure.coordinates, []
     taken = *(structure.constants or ()), *coordinates.hidden
     free = {k for k, i in enumerate(coordinates.kept) if i not in taken}
@@ -106,7 +154,7 @@ def _velocities(data: Transitions, structure: Structure) -> tuple[tuple[int, int
         candidates += [(float(shares[q]), q, v, float(steps[q])) for q in free - {v}]
 
     pairs, clearest = [], None
-    for share, q, v, step in sorted(each for each in candidates if each[0] < 1):
+    for share, q, v, step in sorted(each for each in candidates if each[0] < most):
         # A position that barely moves is mostly noise, but it has the same step as the others.
         confirmed = clearest is not None and abs(abs(step / clearest) - 1) < 0.5
         if (share < CLEAR or confirmed) and {q, v} <= free:
@@ -172,6 +220,32 @@ def _is_random(episode: Episode) -> bool:
     inputs = torch.cat([episode.observations[1:-1], episode.actions[:-1]], 1)
     data = Transitions(inputs, episode.actions[1:], inputs)
     return bool((_regression_error(data) > 0.5).all())
+
+
+def check_ordered(data: Transitions, actions: int) -> None:
+    """Refuse whole-number actions if a rise in level moves an entry now one way, now the other.
+
+    Only random actions count, since feedback ties each level to its own states.
+    """
+    states, levels = data.inputs.tensor_split([-actions], 1)
+    if (_regression_error(Transitions(states, levels, states)) < 0.5).any():
+        return
+    for action, taken in enumerate(levels.T):
+        others = data.inputs[:, torch.arange(data.inputs.shape[1]) != states.shape[1] + action]
+        rises = taken[:, None] >= taken.unique()  # The first column is all ones.
+        x = torch.cat([rises.double(), (others - others.mean(0)) / spread(others)], 1)
+        if (spare := len(x) - x.shape[1]) < FEWEST_STEPS:
+            continue
+        inverse = torch.linalg.pinv(x, rtol=1e-8)
+        effects, count = inverse @ data.changes, rises.shape[1]
+        errors = (data.changes - x @ effects).norm(dim=0) / math.sqrt(spare)
+        errors = inverse.norm(dim=1)[:, None] * (errors + EXACT * spread(data.changes))
+        scores = (effects / errors)[1:count]
+        if ((scores > CONTRARY).any(0) & (scores < -CONTRARY).any(0)).any():
+            raise ValueError(
+                f"the levels of action {action} are not in order of size: a rise in level moves "
+                "the plant now one way and now the other. Map them to a Box with a wrapper"
+            )
 
 
 def _regression_error(data: Transitions) -> Tensor:

@@ -92,7 +92,12 @@ class Policy(ABC):
         """The action for an observation (size,), or for each of a batch (..., size)."""
         if self.memory:
             raise ValueError(f"this policy {self.memory}, so run it by episode()")
-        return self._stateless(observation)
+        interface = self.frame.interface
+        seen = interface.observation(observation) if interface.nested(observation) else observation
+        action = self._stateless(seen)
+        if interface.whole and action.ndim == 1:
+            return interface.action(action, self.frame.low.numpy(), self.frame.high.numpy())
+        return action
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float64]:
         return self.act(observation)
@@ -111,7 +116,7 @@ class Policy(ABC):
             raise ValueError(f"pilco.controller has no code for {type(self).__name__}'s map")
         # A copy of the controller that knows no fallback or memory must refuse them, not skip them.
         parts = {"+fallback": self.frame.fallback is not None, "+memory": self.frame.delay}
-        parts["+moves"] = bool(self.frame.moves)
+        parts |= {"+moves": bool(self.frame.moves), "+whole": self.frame.interface.whole}
         kind = self.kind + "".join(name for name, present in parts.items() if present)
         return (
             {"kind": kind} | self._exported_frame() | {k: v.tolist() for k, v in numbers().items()}
@@ -120,7 +125,8 @@ class Policy(ABC):
     def _exported_frame(self) -> dict[str, Any]:
         tensors = {name: each.tolist() for name, each in tensors_of(self.frame).items()}
         memory = {"delay": self.frame.delay, "moves": [*map(list, self.frame.moves)]}
-        return {"angles": list(self.frame.angles), **memory, **tensors}
+        whole = {"whole": True} if self.frame.interface.whole else {}
+        return {"angles": list(self.frame.angles), **memory, **whole, **tensors}
 
     def _numbers(self) -> Callable[[], dict[str, Tensor]] | None:
         return shortcut(self, "numbers", of="wire") and shortcut(self, "numbers", of="stage")
@@ -141,6 +147,10 @@ class Policy(ABC):
         return feedback(self._exported_frame(), law)
 
     # Saving
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A controller is a closure, which cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_stateless"}
 
     def pack(self) -> Packed:
         frame = self.frame

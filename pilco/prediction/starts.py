@@ -1,5 +1,7 @@
 """The start distribution as a mixture of Gaussians that are narrow enough to propagate."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -19,6 +21,7 @@ def mixture(
     data: Transitions,
     model: Predictor,
     noise: Tensor,
+    constants: Sequence[int] = (),
 ) -> Gaussian:
     """States (components, state), from observations. `noise` (kept,) is the sensor's.
 
@@ -26,7 +29,7 @@ def mixture(
     pendulum that starts anywhere would blur the swings to the left with those to the right.
     """
     parts, earlier = (
-        _split(start, coordinates, data, model, noise),
+        _split(start, coordinates, data, model, noise, constants),
         data.states.shape[1] - len(noise),
     )
     return Gaussian(pad(parts.mean, (0, earlier)), pad(parts.cov, (0, earlier) * 2))
@@ -38,6 +41,7 @@ def _split(
     data: Transitions,
     model: Predictor,
     noise: Tensor,
+    constants: Sequence[int] = (),
 ) -> Gaussian:
     turning = coordinates.turning
     states = coordinates.states(
@@ -49,10 +53,11 @@ def _split(
     scale = spread(data.states[:, : len(noise)])
     if (_bends(states, coordinates, data, model) <= 2 * noise).all():
         scale *= torch.inf
-    scale[turning] = 1.0
+    constant = [*map(coordinates.kept.index, constants)]  # Each target needs a plan of its own.
+    scale[constant], scale[turning] = spread(states)[constant], 1.0
     if (
         isinstance(start, Gaussian)
-        and not coordinates.circles
+        and len(coordinates.kept) == coordinates.size
         and (start.sd <= NARROW * scale).all()
     ):
         return Gaussian.stack([start])

@@ -147,7 +147,20 @@ class World:
         phase, each = as_tensor([0, math.pi / 2] * (len(reads) // 2)), 2 * len(turning)
         waves = circuit.add(Sines(torch.ones_like(phase), phase), reads)
         both = [state + waves[k * each : (k + 1) * each] for k, state in enumerate(states)]
+        if self.coordinates.redundant:
+            both = [wires + self._redundant(circuit, wires) for wires in both]
         return [[wires[i] for i in sources] for wires in both]
+
+    def _redundant(self, circuit: Circuit, state: Wires) -> Wires:
+        """The entries of the observation that `Coordinates.basis` gives."""
+        coordinates, weights = self.coordinates, self.coordinates.weights
+        headings = coordinates.headings.repeat_interleave(2, 0)
+        phase = as_tensor([0, math.pi / 2] * len(coordinates.headings))
+        angles = [state[i] for i in coordinates.turning]
+        angles = circuit.add(Affine(headings, 0 * phase, 0 * phase), angles)
+        waves = circuit.add(Sines(torch.ones_like(phase), phase), angles)
+        line = Affine(weights[:, :-1], weights[:, -1], 0 * weights[:, -1])
+        return circuit.add(line, state[: len(coordinates.kept)] + waves)
 
     def _predict(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, variance = self.model.predict(inputs)

@@ -29,9 +29,10 @@ from pilco.utils.threads import one_blas_thread
 class Evaluation(NamedTuple):
     """What test episodes showed. The learner records it, and never learns from it."""
 
-    success_rate: float
+    success_rate: float | None
     cost: float | None = None
     unsafe_rate: float | None = None
+    total_reward: float | None = None  # the mean return
 
 
 @dataclass(frozen=True)

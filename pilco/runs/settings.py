@@ -82,6 +82,7 @@ def restored_problem(settings: Mapping[str, Any], cost: Any = None) -> Problem:
         **{name: settings[name] for name in ("low", "high", "horizon", "step", "repeat")},
         structure=Structure(**settings["structure"]),
         interface=Interface(**settings.get("interface", {})),
+        lifetime=settings.get("lifetime"),
     )
 
 

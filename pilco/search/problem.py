@@ -10,6 +10,7 @@ from torch import Tensor
 
 from pilco.coordinates import Coordinates
 from pilco.costs import Cost, as_cost
+from pilco.costs.learned import UnknownCost
 from pilco.costs.scores import Scores
 from pilco.data import Episode
 from pilco.gaussian import Gaussian, Numbers, as_tensor, sobol_normal
@@ -22,7 +23,8 @@ class Problem:
     """A task, apart from its dynamics.
 
     Args:
-        cost: A `Cost`, or a function as `FunctionCost` takes it.
+        cost: A `Cost`, or a function as `FunctionCost` takes it. With None, the cost is learned
+            from the episodes' rewards and endings.
         start: The first observation: a Gaussian, or samples (n, observation).
         low, high: The limits (actions,) of the action.
         horizon: Control steps in an episode.
@@ -33,11 +35,12 @@ class Problem:
         structure: Anything more that is known of the plant.
         interface: The shape and type in which the environment takes an action.
         environment: Plain data that describes it. A run does not resume if that has changed.
+        lifetime: The control steps for which a policy must last, if that is longer than a plan.
     """
 
     def __init__(
         self,
-        cost: Cost | Callable[..., Tensor],
+        cost: Cost | Callable[..., Tensor] | None,
         start: Gaussian | Numbers,
         low: Numbers,
         high: Numbers,
@@ -49,8 +52,10 @@ class Problem:
         structure: Structure | None = None,
         interface: Interface | None = None,
         environment: dict[str, Any] | None = None,
+        lifetime: int | None = None,
     ) -> None:
-        self.cost = as_cost(cost)
+        self.rewarded, self.lifetime = cost is None, lifetime
+        self.cost = UnknownCost() if cost is None else as_cost(cost)
         self.start = start if isinstance(start, Gaussian) else torch.atleast_2d(as_tensor(start))
         self.size = whole("the observation's size", len(self._checked_start()), 1, MAX_OBSERVATION)
         self.low, self.high = as_tensor(low).flatten(), as_tensor(high).flatten()
@@ -141,6 +146,13 @@ class Problem:
     def scores(self, episodes: Sequence[Episode]) -> Scores:
         return Scores(self.cost, episodes, self.angles, self.within(episodes).horizon)
 
+    def totals(self, episodes: Sequence[Episode]) -> list[float]:
+        """The cost of each episode, or minus its return over the horizon."""
+        if not self.rewarded:
+            return self.scores(episodes).totals
+        steps = self.horizon * self.repeat
+        return [0.0 if e.rewards is None else -float(e.rewards[:steps].sum()) for e in episodes]
+
     def check(self, episode: Episode) -> None:
         received = episode.observations.shape[1], episode.actions.shape[1]
         if received != (self.size, self.actions):
@@ -170,5 +182,6 @@ class Problem:
             "environment": self.environment,
             "step": self.step,
             "repeat": self.repeat,
+            "lifetime": self.lifetime,
             "start": {name: tensor.tolist() for name, tensor in start.items()},
         }

@@ -69,7 +69,7 @@ class Search:
 
     def objectives(self, round: Round) -> list[Objective]:
         """One for each of the round's horizons."""
-        world = self.situation.world.varied(round.variance_scale, round.margin)
+        world = self.situation.shaken.varied(round.variance_scale, round.margin)
         cost, unit = round.shaped(self.cost), self.situation.scores.range
         settings = self.propagator, self.exploration, unit
         steps = (math.ceil(share * self.situation.problem.horizon) for share in round.horizons)

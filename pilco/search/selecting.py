@@ -13,7 +13,7 @@ from pilco.gaussian import as_tensor
 from pilco.policies import Policy
 from pilco.prediction.propagators import Particles
 from pilco.search.rounds import Round, Search
-from pilco.search.situation import Proposal, Situation
+from pilco.search.situation import NEAR, Proposal, Situation
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +40,15 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
     log.info("Rehearsing on the model")
     field = list(dict.fromkeys(policy for policy in policies if policy is not None))
     (rehearsal,) = replace(search, exploration=0.0).objectives(round)
-    further = emphasis(rehearsal.horizon) - 1
+    steps = search.situation.problem.lifetime or rehearsal.horizon
+    particles = Particles(128) if steps > rehearsal.horizon else Particles()
+    weights = emphasis(steps)
 
     @torch.no_grad()
     def score(policy: Policy) -> Tensor:
-        rows = Particles()(rehearsal.world, policy, rehearsal.horizon)
+        rows = particles(rehearsal.world, policy, steps)
         costs = rehearsal.cost.at(rows, len(policy.frame.low)).clamp(max=search.situation.worst)
-        return costs.mean(0) @ (further + 1).to(costs)
+        return costs.mean(0) @ weights.to(costs)
 
     scores = search.situation.each(score, field)
     return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
@@ -56,10 +58,10 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
 def reaches_goal(situation: Situation, policy: Policy) -> bool:
     """Whether simulated episodes end near the goal, even with all of the model's variance."""
     problem, least = situation.problem, situation.scores.least
-    rows = Particles(64, seed=4)(situation.world, policy, problem.horizon)
+    rows = Particles(64, seed=4)(situation.shaken, policy, problem.lifetime or problem.horizon)
     late, staying = -math.ceil(LATE * problem.horizon), rows[:, :1].expand_as(rows)
     end, start = (problem.cost.at(x, problem.actions)[:, late:].mean() for x in (rows, staying))
-    return bool(end - least < ARRIVED * (start - least))
+    return bool(end - least < max(ARRIVED * float(start - least), NEAR * situation.scores.unit))
 
 
 def unless_proven(situation: Situation, best: Policy) -> Proposal:

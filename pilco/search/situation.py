@@ -17,6 +17,7 @@ from pilco.costs.scores import Scores
 from pilco.data import Episode, Transitions
 from pilco.models import Model
 from pilco.models.fitting import fit
+from pilco.models.inference import check_ordered
 from pilco.policies import Actor, Policy
 from pilco.policies.frame import memory_of
 from pilco.prediction.propagators import Particles, samples
@@ -25,12 +26,17 @@ from pilco.prediction.world import World
 from pilco.search.limits import as_constraints, inferred_limits
 from pilco.search.objective import Objective
 from pilco.search.problem import Problem
+from pilco.search.rewards import learned_cost
 from pilco.utils.lockstep import in_lockstep
 from pilco.utils.threads import Item, Result, each
 
 SAVED_SAMPLES = 64
 FENCE = 1e3  # times the largest change in the data: see `World`
+NEAR = 0.05  # to the goal, on the way from the least cost of a step to the highest so far
+ANYWHERE = 1.0  # radians: a standard deviation
+SHAKE = 0.03  # of a usual change
 AT_A_LIMIT = 5.0  # the price of a step there, as a multiple of all that a step has to gain
+LEEWAY = 0.75  # of a barrier's width: how much further out it stands where a touch does no harm
 
 
 class Proposal(NamedTuple):
@@ -65,13 +71,20 @@ class Situation:
     ) -> Situation:
         """Fit the model to the episodes, and infer what the problem leaves open."""
         data, structure = fit(model, episodes, problem.structure, seed)
-        starts = mixture(problem.start, structure.coordinates, data, model, structure.state_noise)
+        known = structure.state_noise, structure.constants or ()
+        starts = mixture(problem.start, structure.coordinates, data, model, *known)
+        if problem.interface.whole:
+            check_ordered(data, problem.actions)
+        problem = problem.within(episodes)
+        if problem.rewarded:  # That cost has a price on failure, in the place of limits.
+            problem.cost = learned_cost(episodes, structure, problem.repeat, problem.horizon)
+            structure = structure.filled(limits=())
         if structure.limits is None:
             found = inferred_limits(structure, episodes, problem.scores(episodes))
             structure = replace(structure, limits=found)
         fence = FENCE * data.changes.abs().amax(0)
         world = World(structure, model, starts, fence=fence.where(fence > 0, torch.inf))
-        return cls(problem.within(episodes), episodes, data, world)
+        return cls(problem, episodes, data, world)
 
     @cached_property
     def cost(self) -> Cost:
@@ -79,8 +92,15 @@ class Situation:
         return self.within_limits(self.problem.cost)
 
     def within_limits(self, cost: Cost) -> Cost:
-        walls = self.barrier(as_constraints(self.world.structure.limits or ()))
-        return cost if walls is None else cost + AT_A_LIMIT * self.scores.unit * walls
+        structure = self.world.structure
+        clipped = [
+            each for each in structure.clipped or () if each[0] not in dict(structure.circles or ())
+        ]
+        for limits, leeway in ((structure.limits or (), 0.0), (clipped, LEEWAY)):
+            if (walls := self.barrier(as_constraints(limits))) is not None:
+                walls = Barrier(walls.normals, walls.offsets + leeway)
+                cost = cost + AT_A_LIMIT * self.scores.unit * walls
+        return cost
 
     @property
     def worst(self) -> float:
@@ -108,6 +128,37 @@ class Situation:
     @cached_property
     def scores(self) -> Scores:
         return self.problem.scores(self.episodes)
+
+    @cached_property
+    def shaken(self) -> World:
+        """The world to search on. If a policy must outlast its plan, the plant is pushed a little.
+
+        A simulator without noise would else let a policy pass that is only slow to fall.
+        """
+        if (self.problem.lifetime or 0) <= self.problem.horizon:
+            return self.world
+        structure, pushes = self.world.structure, SHAKE * self.data.changes.square().mean(0).sqrt()
+        pushes[[position for position, _ in structure.joints]] = 0
+        noise = pushes.maximum(structure.on_state(structure.process_noise))
+        structure = replace(structure, process_noise=None).with_state_noise(noise, "process_noise")
+        return replace(self.world, structure=structure)
+
+    @cached_property
+    def starts_at_goal(self) -> bool:
+        """Whether the task is to stay where episodes begin."""
+        problem, scores, states = self.problem, self.scores, self.world.starts.mean.cpu()
+        idle = ((problem.low + problem.high) / 2).expand(len(states), -1)
+        rows = torch.cat([self.world.coordinates.augment(states), idle], 1)
+        costs = problem.cost.at(rows[:, None].expand(-1, problem.horizon, -1), problem.actions)
+        return bool(costs.mean() - scores.least < NEAR * (scores.steps.max() - scores.least))
+
+    @cached_property
+    def wide_start(self) -> bool:
+        """Whether episodes differ in kind: each has its own target, or an angle starts anywhere."""
+        start, coordinates = self.world.starts.pooled(), self.world.coordinates
+        constants = [coordinates.kept.index(i) for i in self.world.structure.constants or ()]
+        varies = start.sd[constants] > 1e-6 * start.mean[constants].abs()
+        return bool(varies.any() or (start.sd[coordinates.turning] > ANYWHERE).any())
 
     @cached_property
     def forecast(self) -> Objective:

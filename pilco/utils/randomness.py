@@ -12,7 +12,7 @@ from pilco.utils.checks import whole
 
 
 class Stream(IntEnum):
-    START, EPISODE, FIT, SEARCH = range(4)
+    START, EPISODE, FIT, SEARCH, GLIMPSE = range(5)
 
     def rng(self, seed: int, index: int = 0) -> np.random.Generator:
         return np.random.default_rng([whole("the seed", seed, 0), self, index])

@@ -160,7 +160,9 @@ class GP:
                 raise ValueError('linear="actions" needs the structure, to find the actions')
             first = len(structure.coordinates.encoded) + len(structure.hidden or ())
             linear[:first] = linear[inputs.shape[1] :] = 0
-        return Regressor(relative, linear, self.kinematics, self.symmetry, self.priors, self.subset)
+        targets = structure and [*map(structure.coordinates.encoded.index, structure.targets or ())]
+        settings = self.kinematics, self.symmetry, self.priors, self.subset
+        return Regressor(relative, linear, *settings, ignored=tuple(targets or ()))
 
     def _fit(self, inputs: Tensor, changes: Tensor, structure: Structure | None) -> Tensor:
         """Returns which steps (n,) count. A mean's outliers do not, unless the mean is dropped."""

@@ -64,6 +64,7 @@ class Regressor:
     priors: Priors
     subset: int
     kernel: Kernel | None = None  # in the place of the squared exponential
+    ignored: tuple[int, ...] = ()  # inputs that are known not to matter
 
     def fit(
         self, inputs: Tensor, changes: Tensor, structure: Structure | None, mean: Identified | None
@@ -98,6 +99,7 @@ class Regressor:
     ) -> Output:
         """`sensor` is the noise that the targets are known to have."""
         origin, scale = inputs.mean(0), spread(inputs)
+        scale[list(self.ignored)] *= 1e12
         origin = origin if mirror is None else origin * (mirror > 0)
         unit = float(targets.square().mean().sqrt()) or 1e-6
         # Repeated rows would pass for proof that there is no noise.

@@ -82,11 +82,14 @@ class TrajectorySearch:
 
         showing = replace(rehearsal, world=rehearsal.world.varied(0.0), disturbance=DISTURBANCE)
         settings = coordinates, self.policy, frame, self.bumps, FITTING * self.iterations
+        regulating = situation.starts_at_goal
 
         @_quietly
         def imitation(lane: tuple[Trackers, np.random.Generator]) -> Policy:
             team, own_rng = lane
-            return imitated(showing(team, np.arange(len(team.gains))), *settings, own_rng)
+            return imitated(
+                showing(team, np.arange(len(team.gains))), *settings, regulating, own_rng
+            )
 
         return situation.each(imitation, zip(teams, rng.spawn(len(teams)), strict=True))
 

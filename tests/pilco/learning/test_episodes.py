@@ -35,9 +35,7 @@ def test_the_action_space_contains_every_action(slider, learn, quick, algorithm,
         assert all(space.contains(act(np.array([x]))) for x in (-50.0, 0.0, 50.0))
 
 
-def test_whole_number_actions_and_masked_numbers_are_refused(slider, learn):
-    with pytest.raises(ValueError, match="holds whole numbers"):
-        learn(slider(action_space=gym.spaces.Box(-3, 3, (1,), np.int64)))
+def test_masked_numbers_are_refused(slider, learn):
     with pytest.raises(ValueError, match="not finite"):
         learn(slider(report=lambda x: np.ma.masked_greater([x], 0.1)), first_policy=lambda _: [1])
     with pytest.raises(ValueError, match="masked"):

@@ -128,11 +128,6 @@ def test_bad_input_is_refused_before_any_episode(keywords, message):
     assert env.steps == 0
 
 
-def test_discrete_actions_are_refused():
-    with pytest.raises(ValueError, match=r"continuous \(Box\) action space, not Discrete"):
-        learn(gym.make("CartPole-v1"))
-
-
 def test_a_run_resumes_after_the_package_gains_a_setting_and_loses_one(tmp_path):
     learn(trials=1, out=tmp_path)
     manifest = json.loads((tmp_path / "run.json").read_text())
