@@ -18,6 +18,7 @@ from pilco.search.situation import NEAR, Proposal, Situation
 log = logging.getLogger(__name__)
 
 SMALL, TINY = 0.03, 0.01  # shortfalls in cost
+NARROW = 0.15  # the share by which one predicted shortfall may exceed another
 LATE, LATE_WEIGHT = 0.3, 5.0  # the share of the horizon that is late, and how much that counts
 ARRIVED = 0.25  # the share of the way from the start's cost to the least that may be left
 
@@ -68,15 +69,19 @@ def unless_proven(situation: Situation, best: Policy) -> Proposal:
     """The best policy, unless the last one has met the goal on the plant and little is to gain.
 
     A policy that holds the plant still yields data that says little. The model then promises tiny
-    gains for policies that fail.
+    gains for policies that fail. Nor is a narrow preference worth much if the model misses some
+    forces, and the last policy did better on the plant than the new one is promised to.
     """
     proposal, shortfall = Proposal.of(best, situation.forecast), situation.scores.shortfall
     if (driver := _last_driver(situation)) is None:
         return proposal
     real, promised = shortfall(situation.scores.totals[-1]), shortfall(proposal.predicted_cost)
-    if not max(real, promised) < SMALL:
+    outdone = any(situation.world.structure.process_noise or ()) and real < promised
+    if not (outdone or max(real, promised) < SMALL):
         return proposal
     kept = Proposal.of(driver, situation.forecast)
+    if outdone and shortfall(kept.predicted_cost) < (1 + NARROW) * promised:
+        return kept
     return kept if min(real, shortfall(kept.predicted_cost) - promised) < TINY else proposal
 
 
