@@ -6,6 +6,7 @@ vague to count, and so infers them.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from pilco.stages import Formula
 from pilco.stages.formula import Scalar, Symbol
 
 CREEP = 0.02  # as in `Machine`. Encoders are fine enough to show a joint that sticks
+ZONE = 0.08  # the share of a usual action over which its sign sets in
 
 
 class EncodedMachine(Machine):
@@ -31,7 +33,8 @@ class EncodedMachine(Machine):
     def __init__(
         self, steps: Steps, turning: Sequence[bool], actions: int, delay: float, doubt: float
     ) -> None:
-        super().__init__(_staggered(steps, actions, delay), turning)
+        self.zones = ZONE * np.sqrt(np.mean(steps.points[:, -actions:] ** 2, 0))
+        super().__init__(_staggered(steps, self.zones, delay), turning, dead_zones=True)
         self.steps, self.creep = _with_velocities(steps, actions).thinned(), CREEP * self.speed
         self.timing, self.timing_sd = np.array([delay]), np.array([doubt])
 
@@ -39,12 +42,18 @@ class EncodedMachine(Machine):
         size, known = self.size, self.steps.points.shape[1]
 
         def function(x: list[Symbol]) -> list[Scalar]:
-            clock, sent, actions = x[2 * size], x[2 * size + 1 : known], len(self.effort)
-            inputs = [_arriving(sent[i::actions], x[-1], clock) for i in range(actions)]
+            clock, sent = x[2 * size], x[2 * size + 1 : known]
+            series = [sent[i :: len(self.zones)] for i in range(len(self.zones))]
+            series += [[_sign(u, zone) for u in series[i]] for i, zone in enumerate(self.zones)]
+            inputs = [_arriving(each, x[-1], clock) for each in series]
             given = x[: 2 * size], inputs, x[known:-1], list(1 / self.length)
             return [*self.motion(on, inertias, *given), 1.0]
 
         return Formula.trace(function, known + int(self.parameters(on).sum()))
+
+
+def _sign(action: Any, zone: Any) -> Any:
+    return (action / zone).clip(-1.0, 1.0)
 
 
 def _arriving(sent: Sequence[Symbol], delay: Symbol, clock: Symbol) -> Scalar:
@@ -62,7 +71,7 @@ def _arriving(sent: Sequence[Symbol], delay: Symbol, clock: Symbol) -> Scalar:
     return mean + slope * (clock - 0.5)
 
 
-def _staggered(steps: Steps, actions: int, delay: float) -> Steps:
+def _staggered(steps: Steps, zones: Array, delay: float) -> Steps:
     """From the middle of each step to the middle of the next, where moves are good velocities.
 
     Each action adds to the change of the move by a quadratic B-spline of its age less the delay.
@@ -70,10 +79,10 @@ def _staggered(steps: Steps, actions: int, delay: float) -> Steps:
     steps = steps.only(steps.follows).thinned()
     size = steps.changes.shape[1]
     positions, last, sent = np.split(steps.points, [size, 2 * size], 1)
-    sent = sent.reshape(len(sent), -1, actions)
+    sent = sent.reshape(len(sent), -1, len(zones))
     gaps = abs(np.arange(sent.shape[1]) - delay - 0.5)
     weights = np.where(gaps < 0.5, 0.75 - gaps**2, (1.5 - gaps).clip(0) ** 2 / 2)
-    points = np.hstack([positions - last / 2, last, weights @ sent])
+    points = np.hstack([positions - last / 2, last, weights @ sent, weights @ _sign(sent, zones)])
     changes = np.hstack([(last + steps.changes) / 2, steps.changes - last])
     return Steps(points, changes, steps.follows)
 

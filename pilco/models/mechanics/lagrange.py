@@ -20,6 +20,7 @@ class Kind(Enum):
     POTENTIAL = auto()  # a shape: gravity and springs
     BIAS = auto()  # a constant force on joint i
     INPUT = auto()  # a force on joint i in proportion to input j
+    DEAD = auto()  # the same, but in proportion to its sign: what a drive's dead zone takes away
     VISCOUS = auto()  # friction on joint i, or between the joints i and j if they differ
     DRY = auto()  # the same, but in proportion to the sign of the speed
 
@@ -71,7 +72,7 @@ class Term(NamedTuple):
             return self.shape.joints
         return {
             self.i,
-            self.i if self.kind in (Kind.BIAS, Kind.INPUT) else self.j,
+            self.i if self.kind in (Kind.BIAS, Kind.INPUT, Kind.DEAD) else self.j,
         } | self.shape.joints
 
 
@@ -86,7 +87,8 @@ class Balance(NamedTuple):
 def balance(
     terms: Sequence[Term], coefficients: Entries, q: Entries, w: Entries, u: Entries, creep: Entries
 ) -> Balance:
-    """Dry friction changes sign over speeds of about `creep`."""
+    """Dry friction changes sign over speeds of about `creep`. For dead zones, the inputs `u` are
+    followed by their signs."""
     size, remaining = len(q), iter(coefficients)
     inertia: list[list[Any]] = [[0.0] * size for _ in range(size)]
     force: list[Any] = [0.0] * size
@@ -106,6 +108,8 @@ def balance(
                 force[k] = force[k] - slope
         elif kind in (Kind.BIAS, Kind.INPUT):
             force[i] = force[i] + (value if kind is Kind.BIAS else value * u[j])
+        elif kind is Kind.DEAD:
+            force[i] = force[i] - value * u[len(u) // 2 + j]
         else:
             slip = w[i] if i == j else w[i] - w[j]
             drag = value * (

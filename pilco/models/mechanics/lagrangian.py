@@ -56,6 +56,8 @@ class Lagrangian:
                 potential.append((value, factors))
             elif kind in (Kind.BIAS, Kind.INPUT):
                 forces[i].append((value, [self.inputs[j]] if kind is Kind.INPUT else []))
+            elif kind is Kind.DEAD:
+                forces[i].append((-value, [f"sign({self.inputs[j]})"]))
             else:
                 slip = f"{q[i]}′" + f" − {q[j]}′" * (i != j)
                 drag, law = value * step, slip if i == j else f"({slip})"
@@ -85,7 +87,8 @@ def _unit(machine: Machine, term: Term) -> float:
     """By how much a coefficient of the machine's scaled equations exceeds that of the data's."""
     kind, i, j, shape = term
     moved = {Kind.POTENTIAL: [], Kind.INERTIA: [i, j], Kind.VISCOUS: [i, j]}.get(kind, [i])
-    effort = machine.effort[j] if kind is Kind.INPUT else 1.0
+    column = {Kind.INPUT: j, Kind.DEAD: len(machine.effort) // 2 + j}.get(kind)
+    effort = 1.0 if column is None else machine.effort[column]
     return effort * machine.length[[*moved, *shape.slides]].prod()
 
 

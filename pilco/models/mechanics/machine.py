@@ -37,7 +37,8 @@ def paces(steps: Steps, turning: Sequence[bool]) -> Array:
 
 
 class Machine:
-    """The steps hold the positions, then their velocities, then the inputs.
+    """The steps hold the positions, then their velocities, then the inputs. With `dead_zones`, the
+    inputs' signs follow.
 
     Angles stay in radians, and all else is scaled by its size in the data. A speed w is in those
     units of position for each step. It is the measured velocity times the joint's `pace`, which
@@ -45,7 +46,7 @@ class Machine:
     terms that are on, and then a factor on each pace.
     """
 
-    def __init__(self, steps: Steps, turning: Sequence[bool]) -> None:
+    def __init__(self, steps: Steps, turning: Sequence[bool], dead_zones: bool = False) -> None:
         self.steps, self.turning, self.size = steps, turning, len(turning)
         q, v, u = np.split(steps.points, [self.size, 2 * self.size], 1)
         moves, kicks = np.split(steps.changes, 2, 1)
@@ -60,7 +61,7 @@ class Machine:
         self.calm, self.kick = _calm(steps, turning), _rms(self.kicks)
         self.speed = _rms(middle * self.pace)
         self.creep = CREEP * self.speed
-        terms = candidates(turning, u.shape[1])
+        terms = candidates(turning, u.shape[1] // (1 + dead_zones), dead_zones)
         self.terms, self.rarities = list(terms), np.array(list(terms.values()))
         self.sizes = [term.size for term in terms]
         # The prior of the parameters that follow the coefficients.

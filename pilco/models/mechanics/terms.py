@@ -12,9 +12,12 @@ CERTAIN, USUAL, COMMON, UNCOMMON, RARE = -np.inf, -3.0, 1.0, 3.0, 6.0
 MOST_COEFFICIENTS = 250  # beyond this, the least likely kinds of term are not considered
 
 
-def candidates(turning: Sequence[bool], inputs: int) -> dict[Term, float]:
+def candidates(turning: Sequence[bool], inputs: int, dead_zones: bool) -> dict[Term, float]:
     """Each term with its rarity, for joints that turn or slide. Their own inertias come first."""
     terms = dict(_every_term(turning, inputs))
+    if dead_zones:
+        driven = product(range(len(turning)), range(inputs))
+        terms |= {Term(Kind.DEAD, i, j): UNCOMMON for i, j in driven}
     for limit in (RARE, UNCOMMON):
         if sum(term.size for term in terms) > MOST_COEFFICIENTS:
             terms = {term: rarity for term, rarity in terms.items() if rarity < limit}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -122,6 +123,15 @@ def test_a_mechanism_tells_pushes_from_the_noise_of_its_sensor():
     push = 0.4 * 0.1 * 3  # the torque, times the step, over the inertia
     assert structure.process_noise[0] == pytest.approx(push, rel=0.3)
     assert structure.noise == pytest.approx(sensor, rel=0.6)
+
+
+def test_a_dead_zone_is_found_and_told_from_friction():
+    env = envs.RigEnv(envs.CartPoleRig(dead_zone=0.8, cogging=0, stop=math.inf))
+    model, known = pilco.GP(mean=pilco.Mechanism()), replace(ANGLE, delay=0.8)
+    fit(model, [random_episode(env, 100, 0, 0.5)], known)
+    forces = model.equations(["x", "θ"], 0.05)
+    zone, dry = (float(re.search(rf"− (\S+) sign\({x}\)", forces)[1]) for x in ("u", "x′"))
+    assert (zone, dry) == pytest.approx((0.8, 0.5), rel=0.4)
 
 
 def test_a_knock_is_left_out_and_named():
