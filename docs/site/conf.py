@@ -7,7 +7,8 @@ from typing import Any
 
 # The sidebar. Sphinx warns of a page that is not listed.
 CONTENTS = {
-    "Start here": "docs/tutorial docs/your-plant docs/real-rig docs/troubleshooting",
+    "Start here": "docs/tutorial docs/your-plant docs/environments docs/real-rig "
+    "docs/troubleshooting",
     "How it works": "docs/method docs/mechanism docs/structure docs/algorithms",
     "Research": "docs/sweeps-and-figures docs/extending docs/results docs/speed figures/README",
     "Discrete methods": "docs/discrete docs/discrete-*",
