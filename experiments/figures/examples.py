@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist, setp
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -58,7 +58,8 @@ def predictions(figure: Figure, table: pd.DataFrame) -> None:
         for (quantity, source, count), rows in stage.groupby(["quantity", "source", "episodes"]):
             ax = column[list(labels).index(quantity)]
             plot_band(ax, rows, f"{source} ({count} episodes)", *looks[source])
-        setp([ax.lines[0] for ax in column], zorder=3)  # Dashes stay visible on a solid line.
+        for ax in column:
+            ax.lines[0].set_zorder(3)  # Dashes stay visible on a solid line.
         column[0].set_title(f"After {experience:g} s of experience")
         column[1].set_xlabel("Time (s)")
     for ax, label in zip(axes[:, 0], labels.values(), strict=True):

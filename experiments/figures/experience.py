@@ -64,8 +64,8 @@ def to_success(figure: Figure, table: pd.DataFrame) -> None:
     keys = [_key(name, "o", STYLES[name]["color"]) for name in rows["method"].unique()]
     keys.append(_key("Not there when the runs ended", ">", "0.4", "white"))
     keys += [_key(paper.label, paper.marker, "0.4") for paper in PUBLISHED]
-    box = figure.legend(handles=keys, loc="outside lower center", ncols=2, fontsize="small")
-    box.set_title(CAVEAT, {"size": "small"})
+    texts: dict[str, Any] = {"title": CAVEAT, "fontsize": "small", "title_fontsize": "small"}
+    figure.legend(handles=keys, loc="outside lower center", ncols=2, **texts)
 
 
 def _measured(ax: Axes, rows: pd.DataFrame, color: str, line: int) -> None:

@@ -13,6 +13,7 @@ from experiments.tasks import TASKS
 from pilco import SafePILCO
 
 UNSAFE: dict[str, Any] = {"color": "0.85", "linewidth": 0, "zorder": 0}
+HOLLOW: dict[str, Any] = {"linestyle": "", "markerfacecolor": "none", "markeredgewidth": 0.8}
 BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.8}
 
 
@@ -23,7 +24,7 @@ def risk(figure: Figure, table: pd.DataFrame) -> None:
     ax, limit = figure.subplots(), 100 * SafePILCO.risk
     for look, (task, rows) in zip(LOOKS, admitted.groupby("task", sort=False), strict=False):
         over = f"{(rows['unsafe'] > SafePILCO.risk).sum()} of {len(rows)} over the limit"
-        marks = look | {"linestyle": "", "markerfacecolor": "none", "markeredgewidth": 0.8}
+        marks: dict[str, Any] = look | HOLLOW
         ax.plot(100 * rows["risk"], 100 * rows["unsafe"], label=f"{task}: {over}", **marks)
     ax.plot([0, limit], [0, limit], color="0.6", linewidth=0.8, label="As predicted", zorder=0)
     ax.axhline(limit, color="0.4", linestyle=":", linewidth=1, label="The limit")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist, setp
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -26,7 +26,8 @@ def save_film(draw: Callable[[Figure], Frames], stem: Path, step: float) -> list
         canvas = FigureCanvasAgg(figure := Figure(figsize=(4.2, 2.8), dpi=110))
         frames = draw(figure)
         canvas.draw()
-        setp(figure.axes, autoscale_on=False)
+        for ax in figure.axes:
+            ax.set(autoscale_on=False)
         background = canvas.copy_from_bbox(figure.bbox)
         for artists in frames:
             canvas.restore_region(background)

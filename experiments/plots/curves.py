@@ -24,6 +24,8 @@ LOOKS = [
     {"color": color, "marker": marker, "linestyle": line}
     for line, (color, marker) in product(["-", "--", ":"], zip(PALETTE, "os^DvPX", strict=False))
 ]
+LEGEND: dict[str, Any] = {"title": "Means, 95% intervals"}
+LEGEND |= {"fontsize": "small", "title_fontsize": "small"}
 
 
 def plot_curve(ax: Axes, rows: pd.DataFrame, metric: str, name: str, **look: Any) -> None:
@@ -57,9 +59,8 @@ def plot_curves(
         ax.set_xlim(left=0)
         ax.locator_params("x", steps=[1, 2, 4, 5, 10], nbins=6)
     # Names are set afterwards, as Matplotlib would hide _this and typeset $this$.
-    usual = {"title": "Means, 95% intervals", "fontsize": "small", "title_fontsize": "small"}
     lines = list(ax.lines)
-    box = ax.legend(lines, [""] * len(lines), **usual | legend)
+    box = ax.legend(lines, [""] * len(lines), **LEGEND | legend)
     for text, line in zip(box.get_texts(), lines, strict=True):
         text.set(text=line.get_label(), parse_math=False)
 
