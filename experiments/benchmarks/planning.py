@@ -16,9 +16,9 @@ def _step_times(act: Controller) -> list[float]:
     times = []
 
     def timed(observation: np.ndarray) -> ArrayLike:
-        began = time.perf_counter()
+        began = time.process_time()
         action = act(observation)
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
         return action
 
     cartpole.episode(timed, seed=0)
@@ -32,12 +32,14 @@ def measure(runs: Sequence[pilco.Run]) -> Iterator[str]:
         for run in runs:
             if run.settings["notes"] != {"task": "cartpole", "algorithm": "mpc"}:
                 raise ValueError(f"this times mpc on cartpole, not {run.settings['notes']}")
-            learning = pilco.MPC().controller(cartpole.situation(pilco.GP(), run.episodes))
+            learning = pilco.MPC().controller(
+                cartpole.situation(pilco.MPC().default_model(), run.episodes)
+            )
             times["Testing"].append(_step_times(run.policy.episode()))
             times["Learning"].append(_step_times(learning))
     for name, each in times.items():
         steps = 1000 * np.array(each)
         yield (
-            f"{name}: median {np.median(steps):.0f} ms; {np.mean(steps < 100):.0%} of steps under "
-            f"100 ms; the first step's median {np.median(steps[:, 0]):.0f} ms"
+            f"{name}: median {np.median(steps):.1f} ms; worst {steps.max():.0f} ms; "
+            f"the first step's median {np.median(steps[:, 0]):.0f} ms"
         )

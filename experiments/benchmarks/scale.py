@@ -16,6 +16,12 @@ from pilco.utils.lbfgs import value_and_gradient
 from pilco.utils.threads import one_blas_thread
 
 
+def peak_memory() -> int:
+    """Of this process so far, in MB."""
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // unit
+
+
 def _fitted(model: pilco.GP, transitions: int) -> tuple[Situation, float]:
     episodes, began = cartpole.episodes(transitions), time.process_time()
     situation = cartpole.situation(model, episodes)
@@ -32,8 +38,7 @@ def measure() -> Iterator[str]:
         situation, _ = _fitted(pilco.Classic().default_model(), 1000)
         objective = Objective(situation.world, situation.problem.cost, 100)
         value_and_gradient(objective.of(policy), policy.vector())
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak //= 2**20 if sys.platform == "darwin" else 2**10
+        peak = peak_memory()
         yield f"An exact GP of 1,000 points over 100 steps, with gradient: peak memory {peak} MB"
 
         for transitions in (300, 3000):

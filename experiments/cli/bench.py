@@ -53,6 +53,16 @@ def scale() -> None:
         print(line, flush=True)
 
 
+def large(
+    transitions: Annotated[list[int] | None, Argument(min=100, show_default="2000 20000")] = None,
+) -> None:
+    """Time a trial on two plants of 12 entries and 4 actions. Each takes about two minutes."""
+    from experiments.benchmarks.large import measure
+
+    for line in measure(transitions or [2000, 20_000]):
+        print(line, flush=True)
+
+
 def parts(seeds: Annotated[int, Option(min=2, help="Counted from 100.")] = 20) -> None:
     """Measure what each part of the plain GP does for its predictions."""
     from experiments.benchmarks.model_parts import measure

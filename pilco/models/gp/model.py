@@ -45,6 +45,7 @@ class GP:
         tolerance: Each output keeps only the points needed to reproduce its GP to this multiple
             of its posterior variance. The data is projected onto them (FITC). None keeps all.
         inducing: The most points that an output may keep, or the inducing inputs themselves.
+            The default falls beyond eight outputs, as `usual_points` says.
         linear: Add a linear mean, which extrapolates. Its weights count as known once fitted,
             which is safest for the "actions" alone: control then works far from the data too.
         kinematics: Use the trapezoid rule for each position whose velocity is known.
@@ -256,15 +257,26 @@ class GP:
         self, kernels: Sequence[Any], inputs: Tensor, targets: list[Tensor]
     ) -> Posterior:
         pairs = zip(kernels, targets, strict=True)
-        return Posterior.of([self._output(kernel, inputs, y) for kernel, y in pairs])
+        return Posterior.of([self._output(kernel, inputs, y, len(kernels)) for kernel, y in pairs])
 
-    def _output(self, kernel: Hyperparameters, inputs: Tensor, targets: Tensor) -> Conditioned:
+    def _output(
+        self, kernel: Hyperparameters, inputs: Tensor, targets: Tensor, outputs: int
+    ) -> Conditioned:
         if not isinstance(self.inducing, int):
             return fitc(kernel, inputs, targets, as_tensor(self.inducing).to(inputs))
         if self.tolerance is None:
             return exact(kernel, inputs, targets)
-        chosen = informative(kernel, inputs, self.tolerance, self.inducing)
-        return fitc(kernel, inputs, targets, chosen)
+        most = usual_points(outputs) if self.inducing == GP.inducing else self.inducing
+        return fitc(kernel, inputs, targets, informative(kernel, inputs, self.tolerance, most))
+
+
+def usual_points(outputs: int) -> int:
+    """The most that each output keeps by default: 500 up to eight outputs, and 66 at twelve.
+
+    In many dimensions nearly every point is informative, while a rollout's work grows with the
+    square of all outputs' points. What the fewer points miss is added to the variance.
+    """
+    return round(np.clip(500 * (8 / outputs) ** 5, 50, 500))
 
 
 def _disturbed(found: Identified, structure: Structure, left: Tensor) -> bool:
