@@ -39,7 +39,8 @@ class DeepPILCO(ParticlePILCO):
     """Gal, McAllister and Rasmussen (2016): each particle keeps one dropout mask of a network,
     and the particles are refitted to a Gaussian at each step."""
 
+    evaluations: Count = 100
     propagator: Propagator = Particles(32, resample=True)
 
     def default_model(self) -> Model:
-        return DropoutNetwork()
+        return DropoutNetwork(hidden=(64, 64))

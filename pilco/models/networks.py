@@ -129,6 +129,8 @@ class DropoutNetwork(Networks):
 
     dropout: float = 0.01
 
+    tempered = Networks.tempered  # A shortcut counts only if it stands beside `predict`.
+
     def _shape(self, outputs: int) -> tuple[int, int]:
         return 1, outputs
 
@@ -143,6 +145,9 @@ class DropoutNetwork(Networks):
 
     def predict(self, inputs: Tensor) -> Prediction:
         """The moments over 32 fixed masks. A few rows at a time stay in the cache."""
+        if not self._reach:
+            mean = self._forward(self._standard(inputs))[0]
+            return self._in_units(mean, torch.zeros_like(mean))
         masks = self._masks((32, 1), torch.Generator().manual_seed(0))
         means = torch.cat([self._forward(x, masks) for x in self._standard(inputs).split(64)], 1)
         return self._in_units(means.mean(0), means.var(0))
@@ -171,6 +176,8 @@ class Ensemble(Networks):
     members: Count = 5
 
     _floor: Tensor = field(init=False, repr=False)
+
+    tempered = Networks.tempered
 
     def fit(self, inputs: Numbers, changes: Numbers, structure: Structure | None = None) -> Self:
         super().fit(inputs, changes, structure)

@@ -24,6 +24,7 @@ class Stepper:
     """
 
     def __init__(self, world: World, actions: int, rng: np.random.Generator | None = None) -> None:
+        world = world.certain() if rng is None else world
         circuit, watched = world.step(OpenLoop(torch.zeros(1, actions)), None)
         nodes = [(_runnable(stage, rng is not None), reads) for stage, reads in circuit.nodes]
         self._rng, self._size, self._watched = rng, circuit.size, np.array(watched)

@@ -67,6 +67,11 @@ class World:
         starts = Gaussian(self.starts.mean.to(device), self.starts.cov.to(device))
         return replace(self, starts=starts)
 
+    def certain(self) -> World:
+        """For those who want only the mean, which a model with no variance may find sooner."""
+        tempered = shortcut(self.model, "tempered", of="predict")
+        return replace(self, model=tempered(0.0)) if tempered and self.matching else self
+
     def drawn(self, count: int, generator: torch.Generator) -> World:
         """The world for that many particles, each with a function of its own if the model is a
         choice among functions."""

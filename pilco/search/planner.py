@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +29,7 @@ from pilco.utils.members import shortcut
 from pilco.utils.packing import Absent, Groups, Packed, class_name, tensors_of
 
 FRESH_STARTS = 6
+TOLERANCE, MEMORY = 5e-3, 10  # of L-BFGS. The next step goes on where this one stops.
 REHEARSALS = 3  # simulated episodes behind an estimate of risk
 UNUSUAL, IMPLAUSIBLE = 5.0, 10.0  # standard deviations, of a start and of a transition
 
@@ -86,7 +87,7 @@ class Planner:
     def _step(self) -> tuple[Circuit, Wires, bool]:
         """One step of a plan, its watched wires, and whether the last of them is its price."""
         world, size = _seen_at(self.world, self.world.starts.mean[0]), self.world.starts.size
-        circuit, watched = world.step(OpenLoop(self.low[None]), world.matching)
+        circuit, watched = world.step(_Scaled(self.low, self.high), world.matching)
         if self.violation is None and not world.structure.wraps:
             longer = Circuit(len(circuit.inputs))
             longer.nodes, longer.size = list(circuit.nodes), circuit.size
@@ -108,9 +109,9 @@ class Planner:
         circuit, watched, priced = self._step
 
         def objective(plan: Tensor) -> Tensor:
-            out = circuit.rollout(start, steps, watched, self.actions(plan)[:steps])
+            out = circuit.rollout(start, steps, watched, plan.view(-1, actions)[:steps])
             if priced:
-                return out.mean[0, :, -1].sum()
+                return out.mean[..., -1].sum()
             rows = self.world.rows(out)
             total = (self.cost.mean(rows, actions, first) - self.least).sum() / self.unit
             if self.violation is not None:
@@ -120,7 +121,7 @@ class Planner:
             return total
 
         def improve(plan: Tensor, evaluations: int) -> Minimum:
-            return lbfgs(objective, plan, evaluations, [(-1, 1)] * len(plan), tolerance=1e-3)
+            return lbfgs(objective, plan, evaluations, [(-1, 1)] * len(plan), TOLERANCE, MEMORY)
 
         if warm is None and (warm := self._opening(state, first)) is None:
             shape = FRESH_STARTS, self.lookahead * actions
@@ -206,6 +207,20 @@ class Planner:
             structure = structure.with_state_noise(groups["world"]["sensor_noise"])
         starts = Gaussian(**groups["starts"])
         return cls(World(structure, model, starts, plain.pop("variance_scale")), **plain)
+
+
+class _Scaled(NamedTuple):
+    """Open-loop control by a plan's own numbers, which lie within ±1."""
+
+    low: Tensor
+    high: Tensor
+
+    def drive(self, steps: int) -> Tensor:
+        return self.low.expand(steps, -1)
+
+    def wire(self, circuit: Circuit, encoded: Wires, driven: Wires) -> Wires:
+        half = (self.high - self.low) / 2
+        return circuit.add(Affine(half.diag(), self.low + half, 0 * half), driven)
 
 
 def _seen_at(world: World, state: Tensor) -> World:

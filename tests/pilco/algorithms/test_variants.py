@@ -127,6 +127,18 @@ def test_models_keep_the_contract_and_predict(name, episodes):
     assert ((scores.sd_ratio[0] - 1).abs() < 0.2).all()
 
 
+@pytest.mark.parametrize("name", ["dropout", "ensemble"])
+def test_the_variance_scale_narrows_a_network_s_draws(name, episodes):
+    problem = pilco.Problem(TASK.cost, TASK.options["start"], [-2.5], [2.5], 3, [1])
+    world = pilco.Situation.fitted(problem, MODELS[name](), episodes[:1]).world
+    point = torch.ones(64, 3).double()
+    whole, quarter, none = (
+        world.varied(share).drawn(64, torch.Generator()).change(point)[0] for share in (1, 0.25, 0)
+    )
+    assert quarter.std(0).numpy() == pytest.approx(whole.std(0) / 2, rel=0.1)
+    assert none.numpy() == pytest.approx(world.certain().change(point)[0], abs=1e-5)
+
+
 def test_the_contract_and_the_diagnosis_catch_bad_models(episodes):
     class Detached(Line):
         def predict(self, inputs):
@@ -190,3 +202,20 @@ def test_the_planner_takes_in_each_transition(episodes):
 
     TASK.learn(algorithm=ALGORITHMS["mpc"], model=Counting(), episodes=episodes[:1])
     assert sorted(set(Counting.rows)) == list(range(40, 47))
+
+
+def test_a_planner_prices_plans_alike_inside_and_outside_the_kernel(episodes):
+    class Outside(pilco.SaturatingCost):
+        mean = pilco.SaturatingCost.mean
+
+    plans = []
+    for kind in (pilco.SaturatingCost, Outside):
+        cost = kind(TASK.cost.target, TASK.cost.width, TASK.cost.features)
+        problem = pilco.Problem(cost, TASK.options["start"], [-2.5], [1.5], 12, [1])
+        planner = pilco.MPC(evaluations=3)._planner(
+            pilco.Situation.fitted(problem, Line(), episodes)
+        )
+        assert planner._step[2] is (kind is not Outside)
+        plans.append(planner.search(torch.tensor([1.0, 2.0]).double(), 1, planner.openings[0]))
+    assert plans[0].value == pytest.approx(plans[1].value)
+    assert plans[0].point.numpy() == pytest.approx(plans[1].point, abs=1e-6)
