@@ -1,4 +1,4 @@
-"""The figures of docs/real-rig.md."""
+"""The times of the exported controller and of `pilco fit`, and learning through files."""
 
 import timeit
 from collections.abc import Iterator
