@@ -16,7 +16,7 @@ from gymnasium.wrappers import FlattenObservation
 import pilco
 from experiments.environments import TARGETS, make_env, mean_return, reward_task
 
-INTERVAL, MOST_STEPS = 500, 60_000  # between SAC's tests; and in all
+INTERVAL, MOST_STEPS = 500, 30_000  # between SAC's tests; and in all
 
 Point = tuple[int, float, float]  # steps, CPU seconds and the mean return
 

@@ -9,11 +9,19 @@ from pilco.costs.base import Cost
 from pilco.gaussian import Numbers, as_tensor
 from pilco.stages.expansion import bumps
 
+REACH = 30.0  # spreads of the data
+
+
+def levelled(z: Tensor) -> Tensor:
+    """z itself near the data. It levels off far away, so that running off is never worth much."""
+    return REACH * torch.tanh(z / REACH)
+
 
 class LearnedCost(Cost):
     """A convex parabola in each entry, plus the mean of a squared-exponential GP.
 
-    With z = (row - origin) / scale, it is level + slopes·z + bends·z² + weights·k(z, centres).
+    With z = (row - origin) / scale, it is
+    level + slopes·levelled(z) + bends·z² + weights·k(z, centres).
 
     Args:
         circles: The (sine, cosine) pairs among a row's entries.
@@ -44,7 +52,7 @@ class LearnedCost(Cost):
 
     def at(self, points: Tensor, actions: int, first: int = 0) -> Tensor:
         z, k = self._features(points)
-        parabolas = z @ self.slopes.to(z) + z.square() @ self.bends.to(z)
+        parabolas = levelled(z) @ self.slopes.to(z) + z.square() @ self.bends.to(z)
         return self.level + parabolas + k @ self.weights.to(z)
 
     def quadratised(
@@ -58,7 +66,8 @@ class LearnedCost(Cost):
         terms, precisions = k * self.weights, self.precisions
         total, mean = terms.sum(-1, keepdim=True), terms @ self.centres
         second = terms @ self.centres**2 - 2 * z * mean + z**2 * total
-        gradient = (self.slopes + 2 * self.bends * z + precisions * (mean - z * total)) / self.scale
+        slopes = self.slopes / torch.cosh(z / REACH).square()
+        gradient = (slopes + 2 * self.bends * z + precisions * (mean - z * total)) / self.scale
         bends = (2 * self.bends + precisions * (precisions * second - total)).abs() / self.scale**2
         for pair in self.circles:
             bends[..., pair] += gradient[..., pair].norm(dim=-1, keepdim=True)

@@ -11,7 +11,7 @@ from gpytorch.kernels import RBFKernel
 from torch import Tensor
 
 from pilco.costs import Cost, SaturatingCost
-from pilco.costs.learned import LearnedCost
+from pilco.costs.learned import LearnedCost, levelled
 from pilco.data import Episode, spread
 from pilco.models.gp.marginal import MAX_SIGNAL_TO_NOISE, Regression
 from pilco.models.gp.posterior import Hyperparameters, fitc, informative
@@ -110,7 +110,7 @@ def _running(before: Tensor, after: Tensor, costs: Tensor, circles: list[list[in
 
 
 def _parabolas(z: Tensor) -> Tensor:
-    return torch.cat([z, z**2, torch.ones_like(z[:, :1])], 1)
+    return torch.cat([levelled(z), z**2, torch.ones_like(z[:, :1])], 1)
 
 
 class _Guess(NamedTuple):

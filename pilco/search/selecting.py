@@ -13,7 +13,7 @@ from pilco.gaussian import as_tensor
 from pilco.policies import Policy
 from pilco.prediction.propagators import Particles
 from pilco.search.rounds import Round, Search
-from pilco.search.situation import NEAR, Proposal, Situation
+from pilco.search.situation import Proposal, Situation
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,8 @@ def reaches_goal(situation: Situation, policy: Policy) -> bool:
     rows = Particles(64, seed=4)(situation.shaken, policy, problem.lifetime or problem.horizon)
     late, staying = -math.ceil(LATE * problem.horizon), rows[:, :1].expand_as(rows)
     end, start = (problem.cost.at(x, problem.actions)[:, late:].mean() for x in (rows, staying))
-    return bool(end - least < max(ARRIVED * float(start - least), NEAR * situation.scores.unit))
+    way = situation.scores.unit if situation.starts_at_goal else start - least
+    return bool(end - least < ARRIVED * way)
 
 
 def unless_proven(situation: Situation, best: Policy) -> Proposal:

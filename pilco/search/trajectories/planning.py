@@ -69,6 +69,18 @@ def grown(
         plans = roll_out(system, plans.states[:, 0], plans.limits, controls)
         plans = optimise(system, eased, plans, math.ceil(growth.iterations * iterations))
         plans = _promising(eased, plans, components, growth.survivors)
+    return _caught(system, price, plans, horizon)
+
+
+def staying(system: System, price: Price, starts: Array, horizon: int) -> Plans:
+    """For each of the starts (components, state), the plan to hold the nearest equilibrium."""
+    idle = np.zeros((len(starts), 1, len(system.low)))
+    limits = np.full((len(starts), 1), max(LIMITS))
+    return _caught(system, price, roll_out(system, starts, limits, idle), horizon)
+
+
+def _caught(system: System, price: Price, plans: Plans, horizon: int) -> Plans:
+    """The plans, continued by LQR at the equilibria where they end."""
     (trackers,) = track(system, price, plans, [CATCHING_EFFORT])
     references, controls, gains = trackers.lasting(horizon)
     return roll_out(system, plans.states[:, 0], plans.limits, controls, (references, gains))

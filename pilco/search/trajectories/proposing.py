@@ -14,7 +14,7 @@ from pilco.policies import Frame, Policy
 from pilco.search.situation import Situation
 from pilco.search.trajectories.ilqr import Plans, optimise
 from pilco.search.trajectories.imitation import imitated
-from pilco.search.trajectories.planning import grown, random_plans
+from pilco.search.trajectories.planning import grown, random_plans, staying
 from pilco.search.trajectories.rehearsal import Rehearsal, retuned
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
 from pilco.search.trajectories.tracking import Trackers, track
@@ -109,7 +109,10 @@ class TrajectorySearch:
         def finished(field: Plans) -> Plans:
             return grown(system, price, field, len(starts), horizon, self.widening, self.iterations)
 
-        fields = situation.each(finished, fields[::-1])
+        if situation.starts_at_goal:  # Random plans would only fall, and learn to swing back up.
+            fields = [staying(system, price, starts, horizon)]
+        else:
+            fields = situation.each(finished, fields[::-1])
         plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
         plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
         components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
