@@ -2,6 +2,14 @@ import pytest
 import torch
 
 
+def pytest_collection_modifyitems(items):
+    """The first worker compiles the kernels of `mbrl` while the second compiles those of `pilco`.
+
+    Each then finds the other's on disk, and none is compiled twice.
+    """
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/mbrl/"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _one_thread():
     """Tensors here are small, and threads only slow them down."""

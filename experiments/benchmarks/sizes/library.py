@@ -30,6 +30,7 @@ WALL = pilco.Bound(0, low=-0.7)
 # For each model: how to make it, and the transitions that it usually has.
 _MODELS: dict[str, tuple[Callable[[], pilco.Model], int]] = {
     "GP": (pilco.GP, 160),
+    "Mechanism": (pilco.PILCO().default_model, 40),
     "KernelGP": (lambda: pilco.KernelGP(MaternKernel(ard_num_dims=6)), 40),
     "DropoutNetwork": (partial(pilco.DropoutNetwork, steps=200), 160),
     "Ensemble": (partial(pilco.Ensemble, steps=200), 160),
@@ -129,6 +130,12 @@ def _improve(algorithm: pilco.Algorithm, horizon: int) -> Call:
     return lambda: algorithm.improve(situation, np.random.default_rng(0))
 
 
+def _track(horizon: int) -> Call:
+    situation = replace(_fitted("Mechanism"), problem=cartpole.problem(horizon))
+    algorithm = replace(_QUICK, policy=pilco.TrackingPolicy)
+    return lambda: algorithm.improve(situation, np.random.default_rng(0))
+
+
 def _learn(horizon: int) -> Call:
     return partial(replace(TASK, horizon=horizon).learn, trials=1, algorithm=_QUICK, evaluate=None)
 
@@ -173,6 +180,7 @@ CASES = [
         for name, (_, usual) in _MODELS.items()
     ),
     *(Case(f"pilco.{name}.predict", "points", 1000, partial(_predict, name)) for name in _MODELS),
+    Case("pilco.TrackingPolicy (short search)", "steps", 10, _track),
     Case("pilco.GP.condition", "transitions", 160, _condition),
     Case("pilco.diagnose", "held-out steps", 40, _diagnose),
     *(case._replace(name=f"pilco.{case.name} (with gradient)") for case in _PROPAGATORS),

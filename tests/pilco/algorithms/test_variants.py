@@ -1,5 +1,6 @@
 """Every algorithm with every kind of model, through the one loop."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import pilco
 from experiments.tasks import TASKS
 from pilco.coordinates import Coordinates
 from pilco.data import transitions
+from pilco.learning.episodes import Recording
 from pilco.search.objective import Objective
 from pilco.search.proposing import frame_for
 from pilco.testing import check_model
@@ -50,6 +52,10 @@ MODELS = {
     "dropout": lambda: pilco.DropoutNetwork(hidden=(32,), steps=200),
     "ensemble": lambda: pilco.Ensemble(hidden=(32,), steps=200),
 }
+BRIEFLY_TRAINED = {
+    "dropout": lambda: pilco.DropoutNetwork(hidden=(32,), steps=30),
+    "ensemble": lambda: pilco.Ensemble(hidden=(32,), steps=30),
+}
 PAIRS = [(a, m) for a in ALGORITHMS for m in ("gp", "line")]
 PAIRS += [(a, m) for a in ("pilco", "deep") for m in ("matern", "dropout", "ensemble")]
 
@@ -61,13 +67,15 @@ def first(seen):
 @pytest.mark.parametrize(("algorithm", "model"), PAIRS)
 def test_it_runs_saves_and_resumes(algorithm, model, tmp_path):
     def learn(**keywords):
-        parts = {"algorithm": ALGORITHMS[algorithm], "model": MODELS[model]()}
+        parts = {"algorithm": ALGORITHMS[algorithm], "model": (MODELS | BRIEFLY_TRAINED)[model]()}
         return TASK.learn(first_policy=first, **parts, **keywords)
 
-    unbroken = learn()
-    learn(trials=1, out=tmp_path)
-    learn(out=tmp_path, resume=True)
-    loaded = pilco.load(tmp_path)
+    def copy(run):
+        shutil.copytree(tmp_path / "unbroken", tmp_path / f"after-{len(run.trials)}")
+
+    unbroken = learn(out=tmp_path / "unbroken", callback=copy)
+    learn(out=tmp_path / "after-1", resume=True)
+    loaded = pilco.load(tmp_path / "after-1")
     assert loaded.episodes[1].actions.equal(unbroken.episodes[1].actions)
     assert loaded.trials[1].predicted_cost == unbroken.trials[1].predicted_cost
     predicted = loaded.trials[1].prediction[:, 0, :2]  # after one step from a start near rest
@@ -177,7 +185,7 @@ def test_a_missing_device_is_refused_before_any_episode(device):
 
 def test_particles_learn_the_pendulum():
     run = TASKS["pendulum"].learn(
-        algorithm=pilco.ParticlePILCO(starts=2, evaluations=100, bumps=20)
+        algorithm=pilco.ParticlePILCO(starts=2, evaluations=100, bumps=20), trials=2
     )
     assert run.trials[-1].success_rate >= 0.8
 
@@ -186,8 +194,9 @@ def test_the_planner_keeps_to_its_constraint():
     def furthest(*constraints):
         cost = pilco.SaturatingCost([1.5], 1, [[0, 1, 0, 0]])
         algorithm = pilco.MPC(constraints, evaluations=10, lookahead=8)
-        run = replace(TASK, cost=cost, horizon=30).learn(algorithm=algorithm, first_policy=first)
-        return run.episodes[1].observations[:, 1].max()
+        task = replace(TASK, cost=cost, horizon=30, trials=1)
+        act = task.learn(algorithm=algorithm, first_policy=first).policy.episode()
+        return np.array(Recording().play(task.make_env(), act, 30, seed=0).observations)[:, 1].max()
 
     assert 0.2 < furthest(pilco.Bound(1, high=0.5)) < 0.5 < 0.8 < furthest()
 
