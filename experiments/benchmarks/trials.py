@@ -24,7 +24,7 @@ CASES: dict[str, Callable[[], dict[str, Any]]] = {
 }
 
 
-def _learned(keywords: dict[str, Any], seed: int, trials: int) -> list[float]:
+def _learned(keywords: dict[str, Any], seed: int, trials: int) -> list[Any]:
     """The CPU seconds of a trial without its tests, then each trial's success."""
     task, began = replace(TASK, cost=keywords.pop("cost", TASK.cost)), time.process_time()
     run = task.learn(seed, trials=trials, evaluate=None, threads=1, **keywords)

@@ -163,5 +163,5 @@ def _form(value: Any) -> Hashable:
     if isinstance(value, Tensor):
         return value.shape if value.is_floating_point() else value.numpy().tobytes()
     if is_dataclass(value):
-        return type(value), _form([*vars(value).values()])
+        return _form([type(value).__name__, *vars(value).values()])
     return tuple(map(_form, value)) if isinstance(value, tuple | list) else value

@@ -1,5 +1,6 @@
 """The circuit: the one loop of moment matching, and the one of particles."""
 
+import os
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -22,7 +23,7 @@ class Circuit:
 
     Moment matching treats all the wires as jointly Gaussian. The circuit runs on the device of
     its input. On the CPU, each run of stages that have kernels is fused unless `compiled` is off.
-    On a GPU, a circuit of built-in stages is then `replayed`.
+    On a GPU, a circuit of built-in stages can be `replayed`.
     """
 
     def __init__(self, inputs: int) -> None:
@@ -107,8 +108,9 @@ class Circuit:
         return (replayed if self._replays(state.device, compiled) else repeated)(step, state, rows)
 
     def _replays(self, device: torch.device, compiled: bool) -> bool:
-        built_in = all(type(stage) in BUILT_IN for stage, _ in self.nodes)
-        return compiled and device.type == "cuda" and built_in
+        """The recording has yet to be tried on a real GPU, so a user has to ask for it."""
+        asked = compiled and device.type == "cuda" and os.environ.get("PILCO_CUDA_GRAPHS") == "1"
+        return asked and all(type(stage) in BUILT_IN for stage, _ in self.nodes)
 
     def _on(self, device: torch.device) -> list[Node]:
         return [(moved(stage, device), reads) for stage, reads in self.nodes]

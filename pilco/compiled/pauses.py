@@ -5,7 +5,8 @@ of all its steps in one more call.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +29,8 @@ def _pauses(
         place = kernel(*arguments, place)
 
 
-class _Predicting(NamedTuple):
+@dataclass(frozen=True)
+class _Predicting:
     """From points to their means, then their variances. Two are equal if their functions are."""
 
     function: Callable[[Tensor], tuple[Tensor, Tensor]]

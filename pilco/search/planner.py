@@ -92,7 +92,7 @@ class Planner:
             longer = Circuit(len(circuit.inputs))
             longer.nodes, longer.size = list(circuit.nodes), circuit.size
             if cost := self.cost.wire(longer, watched[size:], len(self.low)):
-                scale, shift, zero = as_tensor([[1], [-self.least], [0]]) / self.unit
+                scale, shift, zero = as_tensor([[1.0], [-self.least], [0.0]]) / self.unit
                 price = longer.add(Affine(scale[None], shift, zero), cost)
                 return longer, watched[:size] + price, True
         return circuit, watched, False
