@@ -19,8 +19,8 @@ from pilco.stages.expansion import bumps
 from pilco.structure import Structure
 
 SUBSET, CENTRES = 200, 80  # the most steps for the hyperparameters; and for the GP's mean
-LENGTHSCALE, ROUGHNESS, TREND = 2.0, 0.01, 10.0  # first guesses; the last two beside the signal
-RARITY = 3.0  # minus the log prior odds of a further entry, or of rewarding the state left
+LENGTHSCALE, ROUGHNESS, TREND = 2.0, 0.1, 10.0  # first guesses; the last two beside the signal
+RARITY = 10.0  # minus the log prior odds of a further entry, or of rewarding the state left
 FLAT = 1e-9  # the share of its size within which a reward counts as constant
 
 
@@ -84,8 +84,9 @@ def _running(before: Tensor, after: Tensor, costs: Tensor, circles: list[list[in
         flat = zeros, zeros, zeros[None], zeros, zeros[:1]
         return LearnedCost(origin, scale, float(level), *flat, circles, float(level))
 
-    subset = torch.randperm(len(y), generator=torch.Generator().manual_seed(0))[:SUBSET]
     reached, left = ((rows - origin) / scale for rows in (after, before))
+    moves = (reached - left).norm(dim=1) + 1e-9  # Steps at rest only repeat each other.
+    subset = moves.multinomial(min(SUBSET, len(y)), generator=torch.Generator().manual_seed(0))
     guess, other = _curved(reached[subset], y[subset]), _curved(left[subset], y[subset])
     z, (_, entries, lengthscale, signal) = (
         (left, other) if other.evidence > guess.evidence + RARITY else (reached, guess)
