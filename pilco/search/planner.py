@@ -29,7 +29,7 @@ from pilco.utils.members import shortcut
 from pilco.utils.packing import Absent, Groups, Packed, class_name, tensors_of
 
 FRESH_STARTS = 6
-TOLERANCE, MEMORY = 5e-3, 10  # of L-BFGS. The next step goes on where this one stops.
+TOLERANCE, MEMORY = 1e-3, 10  # of L-BFGS. At 5e-3, a third of the cart-pole's episodes fail.
 REHEARSALS = 3  # simulated episodes behind an estimate of risk
 UNUSUAL, IMPLAUSIBLE = 5.0, 10.0  # standard deviations, of a start and of a transition
 
