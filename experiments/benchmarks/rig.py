@@ -54,7 +54,7 @@ def long_logs(folder: Path) -> Iterator[tuple[str, float, int]]:
         yield name, *cost_of(folder, "fit", "long.csv", *cartpole.LOG_FLAGS.split())
 
 
-def through_files(folder: Path, seed: int, name: str) -> list[float]:
+def through_files(folder: Path, seed: int, name: str) -> list[float | None]:
     """The exported controller's success rate after each trial, with a new process for each."""
     task, laboratory, logs, rates = TASKS[name], LABORATORIES[name], list[str](), []
     folder.mkdir()
@@ -63,7 +63,7 @@ def through_files(folder: Path, seed: int, name: str) -> list[float]:
     rig = SimpleNamespace(episode=partial(exported, folder / "run", name))
     if isinstance(task.plant, Rig):
         cost_of(folder, "next", "task.toml", "--out", "run")
-    for index in range(task.trials):
+    for index in range(task.trials or 0):
         logs.append(f"trial-{index}.csv")
         record_trial(folder / logs[-1], folder / "run", seed, index, name=name)
         cost_of(folder, "next", "task.toml", *logs, "--out", "run")

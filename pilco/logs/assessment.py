@@ -105,7 +105,8 @@ def assess(
         predictors = (lambda x: _predict(chosen, x)[0], line, _no_change)
         drifts.append([_misses(each, structure.coordinates, data, paths) for each in predictors])
 
-    scored, *scores = (torch.cat(each).numpy() for each in zip(*parts, strict=True))
+    joined = (torch.cat(each).numpy() for each in zip(*parts, strict=True))
+    scored, measured, predicted, bands, lines = joined
     squares = [torch.cat(each, 1).square().nanmean(1) for each in zip(*drifts, strict=True)]
     reached = squares[-1].isfinite().all(1)
     return Assessment(
@@ -115,7 +116,10 @@ def assess(
         count - len(used),
         int(np.isin(scored, moving, invert=True).sum()),
         scored,
-        *scores,
+        measured,
+        predicted,
+        bands,
+        lines,
         effects=_effects(chosen, structure.coordinates, training, rng).numpy(),
         drift=Drift(*(each[reached].sqrt().numpy() for each in squares)),
     )

@@ -181,9 +181,9 @@ def _problem(file: _File, columns: Columns) -> Problem:
         if each.low is None or each.high is None:
             raise ValueError(f"limits.{name}.{'low' if each.low is None else 'high'} is missing")
     stops = [
-        (i, *(None if side is None else side * units[i] for side in (each.low, each.high)))
+        (i, *(None if side is None else side * units[i] for side in (stop.low, stop.high)))
         for i, name in enumerate(columns.observation)
-        if (each := file.limits.get(name)) is not None
+        if (stop := file.limits.get(name)) is not None
     ]
     start = _in_order("start", file.start, columns.observation)
     mean, sd = units * np.array([(entry.mean, entry.sd) for entry in start]).T
