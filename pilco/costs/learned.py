@@ -12,9 +12,13 @@ from pilco.stages.expansion import bumps
 REACH = 30.0  # spreads of the data
 
 
-def levelled(z: Tensor) -> Tensor:
-    """z itself near the data. It levels off far away, so that running off is never worth much."""
-    return REACH * torch.tanh(z / REACH)
+def levelled(z: Tensor, circles: list[list[int]]) -> tuple[Tensor, Tensor]:
+    """z (..., entries) itself near the data, and the slope of that map. It levels off far away, so
+    that running off is never worth much. Sines and cosines cannot run off, and stay as they are."""
+    reach = torch.full(z.shape[-1:], REACH).to(z)
+    reach[sum(circles, [])] = 1e12
+    share = torch.tanh(z / reach)
+    return reach * share, 1 - share**2
 
 
 class LearnedCost(Cost):
@@ -52,7 +56,7 @@ class LearnedCost(Cost):
 
     def at(self, points: Tensor, actions: int, first: int = 0) -> Tensor:
         z, k = self._features(points)
-        parabolas = levelled(z) @ self.slopes.to(z) + z.square() @ self.bends.to(z)
+        parabolas = levelled(z, self.circles)[0] @ self.slopes.to(z) + z.square() @ self.bends.to(z)
         return self.level + parabolas + k @ self.weights.to(z)
 
     def quadratised(
@@ -66,7 +70,7 @@ class LearnedCost(Cost):
         terms, precisions = k * self.weights, self.precisions
         total, mean = terms.sum(-1, keepdim=True), terms @ self.centres
         second = terms @ self.centres**2 - 2 * z * mean + z**2 * total
-        slopes = self.slopes / torch.cosh(z / REACH).square()
+        slopes = self.slopes * levelled(z, self.circles)[1]
         gradient = (slopes + 2 * self.bends * z + precisions * (mean - z * total)) / self.scale
         bends = (2 * self.bends + precisions * (precisions * second - total)).abs() / self.scale**2
         for pair in self.circles:

@@ -20,7 +20,7 @@ from pilco.utils.threads import one_blas_thread
 
 log = logging.getLogger(__name__)
 
-GLIMPSE = 30  # steps of the environment
+GLIMPSE, LONG_GLIMPSE = 30, 120  # steps of the environment
 PHASE = 0.2  # radians: how far the fastest swing or fall may get in a control step
 PLAN = 80  # control steps, which is then two and a half periods of that swing
 FEWEST_ACTIONS = 10  # before random ones end an episode
@@ -55,8 +55,10 @@ class Glimpse:
         A plant that neither swings nor falls gets a plan for its whole time limit.
         """
         self._play(min(GLIMPSE, budget or GLIMPSE), rng, rest)
+        if (rate := self._rate(known)) < PHASE / 3 and (budget or math.inf) >= 10 * LONG_GLIMPSE:
+            self._play(LONG_GLIMPSE, rng, rest)  # A slow swing has hardly begun.
+            rate = self._rate(known)
         episodes, limit = self.episodes(repeat=1), time_limit(self.env)
-        rate = fastest_rate(episodes, inferred(known, episodes))
         falls = [len(each) / FEWEST_ACTIONS for each in episodes if each.ending == "terminated"]
         longest = math.ceil((limit or USUAL_LIMIT) / PLAN), (budget or math.inf) / PLAN
         repeat = max(1, int(min(PHASE / max(rate, 1e-9), *longest, *falls)))
@@ -68,6 +70,10 @@ class Glimpse:
         """If actions are to be held, these steps count as experience and teach no model."""
         played = (each.episode(1, self.rewarded) for each in self.recordings)
         return [each if repeat == 1 else _unfinished(each) for each in played if each is not None]
+
+    def _rate(self, known: Structure) -> float:
+        episodes = self.episodes(repeat=1)
+        return fastest_rate(episodes, inferred(known, episodes))
 
     def _play(self, steps: int, rng: np.random.Generator, rest: Callable[[], object]) -> None:
         spaces = Spaces(self.env)

@@ -77,7 +77,6 @@ def _running(before: Tensor, after: Tensor, costs: Tensor, circles: list[list[in
     The evidence tells which. A plan that reads the other is only a step early.
     """
     origin, scale, level, unit = after.mean(0), spread(after), costs.mean(), spread(costs)
-    scale[sum(circles, [])] = scale[sum(circles, [])].clamp_min(0.1)
     y, size = (costs - level) / unit, len(origin)
     zeros = torch.zeros_like(origin)
     if costs.max() - costs.min() <= FLAT * costs.abs().max():
@@ -87,14 +86,14 @@ def _running(before: Tensor, after: Tensor, costs: Tensor, circles: list[list[in
     reached, left = ((rows - origin) / scale for rows in (after, before))
     moves = (reached - left).norm(dim=1) + 1e-9  # Steps at rest only repeat each other.
     subset = moves.multinomial(min(SUBSET, len(y)), generator=torch.Generator().manual_seed(0))
-    guess, other = _curved(reached[subset], y[subset]), _curved(left[subset], y[subset])
+    guess, other = (_curved(each[subset], y[subset], circles) for each in (reached, left))
     z, (_, entries, lengthscale, signal) = (
         (left, other) if other.evidence > guess.evidence + RARITY else (reached, guess)
     )
     logarithmic = Positive(transform=torch.exp, inv_transform=torch.log)
     smooth = RBFKernel(len(entries), active_dims=entries, lengthscale_constraint=logarithmic)
     smooth.lengthscale = lengthscale
-    trend = _parabolas(z)
+    trend = _parabolas(z, circles)
     gp = Regression(trend[subset], y[subset], linear=torch.ones_like(trend[0]), kernel=smooth)
     gp.smooth.outputscale, gp.likelihood.noise = signal**2, (ROUGHNESS * signal) ** 2
     gp.fit()
@@ -110,8 +109,12 @@ def _running(before: Tensor, after: Tensor, costs: Tensor, circles: list[list[in
     return LearnedCost(origin, scale, offset, *parts, unit * weights, circles, float(costs.min()))
 
 
-def _parabolas(z: Tensor) -> Tensor:
-    return torch.cat([levelled(z), z**2, torch.ones_like(z[:, :1])], 1)
+def _parabolas(z: Tensor, circles: list[list[int]]) -> Tensor:
+    """A sine or cosine gets no square. Over a small swing, the square of one passes for the other,
+    but it would not point to the far side of the circle."""
+    squares = z**2
+    squares[:, sum(circles, [])] = 0
+    return torch.cat([levelled(z, circles)[0], squares, torch.ones_like(z[:, :1])], 1)
 
 
 class _Guess(NamedTuple):
@@ -121,13 +124,13 @@ class _Guess(NamedTuple):
     signal: float
 
 
-def _curved(z: Tensor, y: Tensor) -> _Guess:
+def _curved(z: Tensor, y: Tensor, circles: list[list[int]]) -> _Guess:
     """The entries of z (n, entries) in which y (n,) is more than a parabola, by stepwise selection.
 
     Descent on all the lengthscales at once seldom lets go of an entry, such as a target, that
     merely tells episodes apart.
     """
-    trend = _parabolas(z)
+    trend = _parabolas(z, circles)
     fixed = TREND**2 * trend @ trend.T + ROUGHNESS**2 * torch.eye(len(z))
 
     def tried(entries: Iterable[int], lengthscale: float) -> _Guess:

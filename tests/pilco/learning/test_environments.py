@@ -91,7 +91,7 @@ def test_the_control_step_follows_the_plant_and_not_the_time_limit(rate, repeat)
         repeat,
     )
     assert repeat == 1 or repeat * rate <= PHASE
-    assert sum(each.steps for each in glimpse.episodes(repeat)) == 30
+    assert sum(each.steps for each in glimpse.episodes(repeat)) == (30 if repeat == 1 else 120)
 
 
 def test_a_glimpse_counts_against_the_budget_and_is_not_taken_again(rewarded, own, tmp_path):

@@ -62,3 +62,12 @@ def test_an_ending_is_shunned_or_sought_by_what_it_does_to_the_return(each, fina
     cost = learned_cost([data], STRUCTURE, 1, 20)
     start, end = cost.at(rows(data.observations[[0, -1]], data.actions[:2]), 1)
     assert (end > start) == feared
+
+
+def test_a_small_swing_points_to_the_far_side_of_the_circle():
+    rng = np.random.default_rng(0)
+    seen, acted = rng.normal([np.pi, 0, 0], 0.05, (41, 3)), rng.uniform(-1, 1, 40)
+    rewards = (1 + np.cos(seen[1:, 0])) * (1 - 0.2 * acted**2)
+    cost = learned_cost([pilco.Episode(seen, acted, rewards=rewards)], STRUCTURE, 1, 20)
+    places = torch.tensor([[np.pi, 0, 0], [np.pi / 2, 0, 0], [0, 0, 0]]).double()
+    assert (cost.at(rows(places, torch.zeros(3, 1)), 1).diff() < -0.5).all()
