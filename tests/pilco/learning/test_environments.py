@@ -62,7 +62,7 @@ def steps_taken(env):
 
 
 def test_the_reward_is_learned_within_the_budget(rewarded, own, tmp_path):
-    env = rewarded()
+    env, own["algorithm"] = rewarded(), pilco.PILCO(pilco.LinearPolicy, starts=1, evaluations=20)
     run = pilco.learn(env, steps=70, out=tmp_path, **own)
     assert steps_taken(env) == 70
     assert [trial.experience for trial in run.trials] == [35, 70]

@@ -42,7 +42,7 @@ def test_an_interruption_ends_the_other_calls():
     assert len(rounds) < 2000
 
 
-@pytest.mark.parametrize(("size", "warned"), [(4, False), (20, True)])
+@pytest.mark.parametrize(("size", "warned"), [(4, False), (8, True)])
 def test_a_slow_problem_is_announced_before_any_episode(caplog, size, warned):
     start, limits = np.zeros(size), np.ones(size * 2 // 5)
     problem = pilco.Problem(pilco.SaturatingCost([1]), start, -limits, limits, 25 * size)
