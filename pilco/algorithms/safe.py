@@ -23,7 +23,7 @@ from pilco.search.situation import Proposal, Situation
 WEIGHTS = 2.0, 6.0, 18.0  # of the penalty, as multiples of all that a step has to gain
 # A Gaussian does not show the tails that break a constraint, so the last rounds use particles.
 # Their steps are small, because a policy that is shaken out of a swing-up settles for rest.
-PARTICLES, OPTIMISER, EFFORT = Particles(64, clip=5.0), Adam(rate=0.001), 1.5
+PARTICLES, OPTIMISER, EFFORT = Particles(64, clip=5.0, persistent=True), Adam(rate=0.001), 1.5
 TAMINGS = 0.7, 0.45  # shares of a rejected policy's map that are tried in its place
 
 

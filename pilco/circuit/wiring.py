@@ -30,6 +30,7 @@ class Circuit:
         self.inputs: Wires = list(range(inputs))
         self.nodes: list[Node] = []
         self.size = inputs
+        self.epistemic: Wires = []  # whose variance is ignorance of a fixed function, not chance
         self._packed: dict[tuple[int, torch.device, bool], list[Program | Node]] = {}
 
     def add(self, stage: Stage, reads: Sequence[int]) -> Wires:

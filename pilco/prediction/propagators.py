@@ -66,10 +66,13 @@ def _simulate(
     states: Tensor,
     steps: int,
     normal: Callable[..., Tensor],
+    persistent: bool = False,
     **options: Any,
 ) -> Tensor:
     circuit, watched = world.step(control, None)
     noise = normal(steps, len(states), circuit.size).transpose(0, 1)
+    if persistent:
+        noise[..., circuit.epistemic] = noise[:, :1, circuit.epistemic]
     wires = circuit.simulate(states, noise, watched, control.drive(steps), **options)
     return world.reported(wires[..., world.starts.size :])
 
@@ -92,6 +95,8 @@ class Particles:
             smooths the objective, and makes a policy pay for every particle that strays.
         clip: Guard against chaos: at each step, no particle's gradient may exceed this multiple
             of the median. That biases the gradient, so it suits `Adam` and not `LBFGS`.
+        persistent: Each particle errs to the same side of a GP's mean at every step. A GP that is
+            wrong stays wrong, so its errors add up, where fresh draws would cancel out.
     """
 
     count: Count = 256
@@ -99,6 +104,7 @@ class Particles:
     resample: bool = False
     clip: Annotated[Positive | None, "times the median"] = None
     compiled: bool = True
+    persistent: bool = False
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -121,4 +127,6 @@ class Particles:
         states = starts.at(white).flatten(0, 1)
         world = world.drawn(len(states), generator)
         options = {"compiled": self.compiled, "white": white if self.resample else None}
-        return _simulate(world, control, states, steps, normal, clip=self.clip, **options)
+        return _simulate(
+            world, control, states, steps, normal, self.persistent, clip=self.clip, **options
+        )

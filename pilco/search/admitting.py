@@ -61,7 +61,7 @@ class Gate:
         if hasattr(actor, "risk_of"):
             return actor.risk_of(violation, situation.world)
         world = situation.world.varied(inflation(situation, actor))
-        rows = Particles(self.simulations, seed=2)(world, actor, problem.horizon)
+        rows = Particles(self.simulations, seed=2, persistent=True)(world, actor, problem.horizon)
         unsafe = ~rows.isfinite().all(-1)
         for passed in _while_held(world, rows, problem.repeat):
             unsafe |= violation.broken(passed, problem.actions)

@@ -48,6 +48,7 @@ class GP:
             The default falls beyond eight outputs, as `usual_points` says.
         linear: Add a linear mean, which extrapolates. Its weights count as known once fitted,
             which is safest for the "actions" alone: control then works far from the data too.
+            Entries that a `mean` predicts get none.
         kinematics: Use the trapezoid rule for each position whose velocity is known.
         symmetry: Mirror the data if the plant is declared symmetric, or if the evidence says so.
         relative: With several angles, add the differences between neighbours as inputs.

@@ -145,6 +145,7 @@ class Posterior:
     def wire(self, circuit: Circuit, inputs: Wires, angles: Wires) -> Wires:
         inputs = self.relative.wire(circuit, inputs, angles)
         values = circuit.add(self.expansion, inputs)
+        circuit.epistemic += values
         return values if self.trend is None else circuit.add(self.trend, values + inputs)
 
     def tempered(self, share: float) -> Posterior:

@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -18,6 +18,8 @@ from pilco.models.gp.relative import RelativeAngles
 from pilco.models.gp.symmetry import DECISIVE, refutable
 from pilco.models.mechanics import Identified
 from pilco.structure import Structure
+
+STILL = 3.0  # times its sensor's noise: an input that spreads less has not been seen to vary
 
 
 class Output(NamedTuple):
@@ -72,8 +74,11 @@ class Regressor:
         """For what the mean misses, under a symmetry that is declared or has decisive evidence."""
         extended, noise = self.relative.extend(inputs), torch.zeros_like(changes[0])
         mix, known = kinematics(extended, changes, structure if self.kinematics else None)
-        blank = Regressions(mix, known, None, [], structure)
-        if mean is not None:
+        blank, regressors = Regressions(mix, known, None, [], structure), [self] * len(noise)
+        if mean is not None and structure is not None:
+            still = self.ignored + _still(inputs, structure, mean.noise)
+            for k in mean.motion.writes:  # A line through its errors would extrapolate noise.
+                regressors[k] = replace(self, ignored=still, linear=None)
             changes, noise = changes - mean.motion.mean(inputs), math.sqrt(2) * mean.noise
             known[list(mean.motion.writes)] = 0
         targets = blank.targets(extended, changes)
@@ -82,8 +87,8 @@ class Regressor:
             signs = None
             if symmetry is not None:
                 signs = self.relative.extend_mirror(symmetry.mirror(inputs.shape[1]))
-            pairs = zip(targets, noise.tolist(), strict=True)
-            outputs = [self._output(extended, y, signs, sensor) for y, sensor in pairs]
+            lanes = zip(regressors, targets, noise.tolist(), strict=True)
+            outputs = [each._output(extended, y, signs, sensor) for each, y, sensor in lanes]
             return blank._replace(mirror=signs, outputs=outputs, structure=symmetry or structure)
 
         if structure is None or not self.symmetry:
@@ -122,3 +127,17 @@ class Regressor:
             return Output(kernel, slopes, -slopes @ origin, evidence)
         other = Covariance(gp.smooth, origin, scale, unit, noise)
         return Output(other, slopes, -slopes @ origin, evidence)
+
+
+def _still(inputs: Tensor, structure: Structure, noise: Tensor) -> tuple[int, ...]:
+    """The inputs that vary by little more than the sensor's noise (state,).
+
+    A GP would learn that their variation has no effect, and so undo what the mean knows of them.
+    """
+    kept, encoded, spreads = (
+        structure.coordinates.kept,
+        structure.coordinates.encoded,
+        spread(inputs),
+    )
+    columns = {k: encoded.index(i) for k, i in enumerate(kept) if i in encoded}
+    return tuple(column for k, column in columns.items() if spreads[column] < STILL * noise[k])

@@ -13,6 +13,7 @@ from experiments.tasks import TASKS
 from pilco.coordinates import Coordinates, wrap
 from pilco.data import spread, transitions
 from pilco.learning.episodes import Recording
+from pilco.models.fitting import fit
 from pilco.models.inference import inferred
 
 
@@ -90,3 +91,14 @@ def test_a_circle_a_velocity_and_a_target_are_found_in_any_order(order):
     cos, sin, speed, target = map(order.index, range(4))
     assert found.circles == ((cos, sin),)
     assert (found.velocities, found.constants) == (((cos, speed),), (target,))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_gp_does_not_undo_what_its_mean_knows_beyond_the_data(seed):
+    """The second car keeps its speed, and the first only ever brakes."""
+    cars = TASKS["cars"]
+    episode = Recording().play(cars.make_env(), cars.safe_controller, 25, seed).episode(1)
+    model = pilco.SafePILCO(cars.constraints).default_model()
+    inputs = fit(model, [episode], pilco.Structure()).data.inputs.clone()
+    inputs[:, 3:] = torch.tensor([1.1, 0.2])
+    assert model.predict(inputs)[0][:, 2].mean() == pytest.approx(0.55, abs=0.005)

@@ -122,3 +122,12 @@ def test_coinciding_centres_give_a_finite_value_and_gradient(noise_free):
     value, gradient = value_and_gradient(objective.of(policy), policy.vector())
     assert 0 < value < 20
     assert gradient.any()
+
+
+@pytest.mark.parametrize(("persistent", "growth"), [(False, 4), (True, 16)])
+def test_the_errors_of_a_gp_add_up_for_persistent_particles(normal, persistent, growth):
+    model = GP().fit(normal(20, 2), 0.1 * normal(20, 1))
+    far = World(pilco.Structure(size=1), model, Gaussian([[1e4]], [[[1e-12]]]))
+    idle = LinearPolicy(frame(1, 1.0), as_tensor([[0.0]]), as_tensor([0.0]))
+    spreads = pilco.Particles(4000, persistent=persistent)(far, idle, 16)[..., 0].std(0)
+    assert spreads[-1] / spreads[0] == pytest.approx(growth, rel=0.05)
