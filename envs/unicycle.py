@@ -16,6 +16,7 @@ from envs.links import Array
 
 ROLL_RATE, YAW_RATE, WHEEL_RATE, PITCH_RATE, TABLE_RATE, AHEAD, LEFT, ROLL, YAW, PITCH = range(10)
 SPEEDS, SIZE = 5, 10
+LYING = 1.55  # A roll beyond this counts as a fall, because yaw and pitch are undefined at π/2.
 
 Vector = tuple[float, float, float]
 Body = tuple[float, float, Vector]  # mass, height above the axle, principal moments
@@ -223,6 +224,9 @@ def _integrate(state: Array, action: Array, seconds: float, constants: Constants
     """Each step lasts 10 ms at most, and rolls, yaws or pitches by 0.02 rad at most."""
     system, work, left = np.empty((SPEEDS, SPEEDS + 1)), np.empty((3, SIZE)), seconds
     while left > 0:
+        if abs(state[ROLL]) > LYING:
+            state[ROLL] = math.copysign(math.pi - LYING, state[ROLL])
+            return
         speed = 2.0
         for i in (ROLL_RATE, YAW_RATE, PITCH_RATE):
             if speed < abs(state[i]) < math.inf:

@@ -25,11 +25,14 @@ def rig_task(plant: Rig, radius: float, trials: int) -> Task:
     return Task(env, machine_cost(plant), plant.steps, [1], trials, succeeded, plant=plant)
 
 
-def unicycle_task(plant: Unicycle, radius: float, trials: int) -> Task:
+def unicycle_task(plant: Unicycle, radius: float, steps: int) -> Task:
     """Success is to last the episode, and to end within `radius` metres of the origin."""
     succeeded = partial(_lasted, radius, 1)
     env, angles = partial(UnicycleEnv, plant), [ROLL, PITCH]
-    return Task(env, machine_cost(plant), plant.steps, angles, trials, succeeded, plant=plant)
+    cost, budget = machine_cost(plant), {"steps": steps}
+    return Task(
+        env, cost, plant.steps, angles, None, succeeded, budget, pilco.LinearPolicy, plant=plant
+    )
 
 
 def machine_cost(plant: Rig | Unicycle) -> pilco.Cost:

@@ -119,7 +119,7 @@ TASKS = {
     "cartpole-track": _with_walls(swing_up(PLANTS["cartpole"], 0.1, trials=6), -0.4, 0.4),
     "cartpole-rig": rig_task(CartPoleRig(), 0.1, trials=3),
     "furuta": rig_task(Furuta(), 0.2, trials=3),
-    "unicycle": unicycle_task(Unicycle(), 1.0, trials=15),
+    "unicycle": unicycle_task(Unicycle(), 1.0, steps=400),
     "cars": Task(
         Cars,
         pilco.SaturatingCost(target=[4], width=3, features=[[1, 0, 0, 0]]),

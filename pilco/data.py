@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 from pilco.coordinates import TURN, Coordinates, wrap
 from pilco.gaussian import Numbers, as_tensor
 
-Ending = Literal["terminated", "truncated", "interrupted"]
+Ending = Literal["terminated", "truncated", "abandoned", "interrupted"]
 Rows = Tensor | slice
 ALL = slice(None)
 
@@ -22,7 +22,7 @@ class Episode:
 
     Args:
         ending: Why it stopped early, if that is known: the environment terminated or truncated
-            it, or an error interrupted it.
+            it, the learner abandoned it, or an error interrupted it.
         between: The observations (n, size) that were made while an action was being held.
         unfinished: The action (actions,) that was cut short, if the episode ended while it was
             held. The last of `between` is then the final observation. No model learns that step.

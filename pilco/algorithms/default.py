@@ -119,6 +119,7 @@ class PILCO:
             proposals=min(self.starts, MOST_PROPOSALS),
             widening=self.widening,
             margin=self.margin,
+            doubt=self.doubt,
         )
 
     def improve(self, situation: Situation, rng: np.random.Generator) -> Proposal:
@@ -133,6 +134,8 @@ class PILCO:
         field = [*found, situation.previous]
         best, *_ = rehearsed(search, Round(margin=self.margin), field)
         if not reaches_goal(situation, best):
+            if situation.envelope:  # To fall in the same way again would teach nothing.
+                field = found
             best, *_ = rehearsed(search, self.rehearsal, field)
         return dithered(situation, unless_proven(situation, best), self.dither)
 
@@ -159,13 +162,14 @@ class PILCO:
 
         An imitation knows only the states near its plan. Practice on particles teaches it the
         others, such as those between two plans, where a Gaussian would blur their outcomes.
+        Feedback that balances has only one plan, and practice more often spoils it.
         """
         strict = Round(margin=self.margin)
         policies = self.trajectory_search(search.situation, search.cost, frame, rng)
         policies = rehearsed(search, strict, policies)
-        if self.policy.clocked or not self.practice:
+        if self.policy.clocked or not self.practice or search.situation.envelope:
             return policies
-        if self._on_particles(search.situation):
+        if search.situation.wide_start:
             practice = replace(search, propagator=Particles(64, clip=5.0), optimiser=Adam())
             long = Round(effort=LONG_PRACTICE * self.practice, entrants=2, incumbent=True)
             practised = practice.run([long], policies[:2])
@@ -184,8 +188,9 @@ class PILCO:
         return search.run(self.early_rounds, fresh)
 
     def _on_particles(self, situation: Situation) -> bool:
-        """A few Gaussians blur a wide start, at great expense. Long practice takes their place."""
-        return bool(self.plans and self.practice and situation.wide_start)
+        """Long practice takes the place of moment matching, which would blur a wide start and be
+        slow on a large GP."""
+        return bool(self.plans and self.practice and (situation.wide_start or situation.large_gp))
 
     def _trackers(self, search: Search, rng: np.random.Generator) -> list[Policy]:
         """With hidden velocities a policy has a memory anyway, so it may as well have a clock."""

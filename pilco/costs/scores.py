@@ -71,6 +71,16 @@ class Scores:
         end = steps[last] * self._fading[0] / self._fading[last]
         return bool(end - self.least < AT_GOAL * (steps[0] - self.least))
 
+    def aside(self, entry: int, distances: Tensor) -> float:
+        """How much more a step costs on average with that entry alone so far (n,) from the goal."""
+        goal = self.goal[: -self.actions]
+        return self.extra(goal + distances[:, None] * torch.eye(len(goal))[entry])
+
+    def extra(self, observations: Tensor) -> float:
+        """How much more than at the goal it costs on average to stay at observations (..., size)."""
+        holding = self.goal[-self.actions :].expand(*observations.shape[:-1], -1)
+        return float(self._held(torch.cat([observations, holding], -1)).mean()) - self.least
+
     def _remainder(self, episode: int) -> float:
         if (length := self.lengths[episode]) == self.horizon:
             return 0.0

@@ -14,7 +14,7 @@ GLANCE = 1 / 3  # of the horizon: random episodes are short, so that they see se
 class Budget:
     """With `steps`, each trial has twice the experience of the last, and the final one all of it.
 
-    Without, each has one more episode.
+    While episodes fail, there is a trial in between. Without `steps`, each has one more episode.
     """
 
     learner: Learner
@@ -34,12 +34,22 @@ class Budget:
         """Its steps of the environment, or 0 if it is time to learn."""
         run, repeat = self.learner.run, self.learner.problem.repeat
         actions = self.learner.problem.horizon
-        if (due := self.steps) is None:
+        if self.steps is None:
             return actions * repeat if self.learner.up_to_date else 0
-        while due // 2 >= max(FIRST_ACTIONS * repeat, LEAST_GROWTH * self._learned):
-            due //= 2
-        left = (due - sum(each.steps for each in run.episodes)) // repeat
+        due = float(self.steps)
+        growth = math.sqrt(2) if self._failing else 2
+        while due / growth >= max(FIRST_ACTIONS * repeat, LEAST_GROWTH * self._learned):
+            due /= growth
+        left = (int(due + 1e-6) - sum(each.steps for each in run.episodes)) // repeat
         return repeat * max(0, min(left, actions if run.trials else math.ceil(GLANCE * actions)))
+
+    @property
+    def _failing(self) -> bool:
+        """Whether an episode failed among those that were new to the latest policy."""
+        run = self.learner.run
+        first, last = [0, 0, *(trial.episodes for trial in run.trials)][-2:]
+        last = last or len(run.episodes)
+        return any(each.ending in ("terminated", "abandoned") for each in run.episodes[first:last])
 
     @property
     def _learned(self) -> int:

@@ -11,6 +11,7 @@ from torch import Tensor
 from pilco.learning.episodes import Recording
 from pilco.learning.excitation import GentleExcitation
 from pilco.learning.learner import Learner
+from pilco.learning.straying import Lost
 from pilco.policies import Controller
 from pilco.search.problem import Problem
 from pilco.utils.randomness import Stream
@@ -26,6 +27,7 @@ def run_episode(
     steps: int,
     first_policy: Controller | None,
     rest: Callable[[], object],
+    lost: Lost | None = None,
 ) -> None:
     """However the episode ends, the plant is brought to rest and the learner gets its steps."""
     problem, rng = learner.problem, Stream.EPISODE.rng(learner.seed, len(learner.run.episodes))
@@ -34,7 +36,7 @@ def run_episode(
     log.info("Running an episode")
     with carrying_the_run(learner):
         try:
-            recording.play(env, act, steps, int(rng.integers(2**31)))
+            recording.play(env, act, steps, int(rng.integers(2**31)), lost)
         finally:
             try:
                 rest()

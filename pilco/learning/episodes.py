@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pilco.data import Ending, Episode
 from pilco.learning.spaces import Spaces
+from pilco.learning.straying import Lost
 from pilco.policies import Controller
 from pilco.policies.interface import flattened
 
@@ -32,8 +33,10 @@ class Recording:
     ending: Ending | None = "interrupted"
     plant_steps: int = 0
 
-    def play(self, env: gym.Env, act: Controller, steps: int, seed: int) -> Recording:
-        """Follow the controller for that many steps, or until the environment ends the episode."""
+    def play(
+        self, env: gym.Env, act: Controller, steps: int, seed: int, lost: Lost | None = None
+    ) -> Recording:
+        """Follow the controller for that many steps, or until the episode ends or is `lost`."""
         spaces = Spaces(env)
         self.observations.append(spaces.observed(env.reset(seed=seed)[0], "after a reset"))
         with self._counting(env):
@@ -46,6 +49,9 @@ class Recording:
                 self.infos.append(_snapshot(info))
                 if terminated or truncated:
                     self.ending = "terminated" if terminated else "truncated"
+                    return self
+                if step < steps and lost is not None and lost(step, self.observations[-1]):
+                    self.ending = "abandoned"
                     return self
         self.ending = None
         return self

@@ -21,6 +21,7 @@ from pilco.learning.environment import check_same_start, pose, resets
 from pilco.learning.learner import Evaluate, Learner
 from pilco.learning.pace import PLAN, Glimpse, outlasts_a_plan
 from pilco.learning.spaces import Spaces
+from pilco.learning.straying import watch
 from pilco.learning.targets import WithTarget
 from pilco.models.base import Model
 from pilco.policies import Controller
@@ -144,7 +145,8 @@ def learn(
         budget, overdue = Budget(learner, trials, steps), guided and bool(new)
         while overdue or not budget.spent:
             while not overdue and (length := budget.next_episode):
-                run_episode(env, learner, length, first_policy, rest)
+                lost = watch(learner.problem, learner.run) if steps else None
+                run_episode(env, learner, length, first_policy, rest, lost)
             learner.update(evaluate)
             overdue = False
             if callback is not None:

@@ -18,6 +18,7 @@ SURE = 0.01  # the same, for a pair that is beyond doubt
 DELAYED = 0.35  # the most of a regression's error that may be left once earlier actions are in it
 COASTS, FORCED = 0.7, 0.5  # the same for the last moves; and for the action beside its changes
 FOLLOWS, EXACT = 0.1, 1e-4  # of a redundant entry's changes, beside joints and without any
+CLOSE = 0.01  # of its spread. Two speeds that one motor drives can agree to a few percent.
 CONTRARY = 5.0  # standard errors, in the effects of two rises in an action's level
 FEWEST_STEPS, FEWEST_FOR_DELAY = 12, 20  # that can show hidden velocities; and a delay
 
@@ -68,8 +69,10 @@ def _redundant(
         basis[:, coordinates.turning] = 0  # They may jump by a turn.
         scale = basis.abs().amax(0).clamp_min(1e-300)
         found = torch.linalg.pinv(basis / scale, rtol=1e-6) @ values / scale
-        missed, moves = (each.diff()[within].norm() for each in (values - basis @ found, values))
-        proven = within.sum() >= 2 * basis.shape[1] and missed < tolerance * moves
+        errors = values - basis @ found
+        missed, moves = (each.diff()[within].norm() for each in (errors, values))
+        close = missed < tolerance * moves and errors.std() < CLOSE * values.std()
+        proven = within.sum() >= 2 * basis.shape[1] and close
         return tuple(found.where(basis.any(0), 0).tolist()) if proven else None
 
     found: list[int] = []

@@ -15,7 +15,7 @@ from pilco.circuit import Circuit, Wires
 from pilco.coordinates import Coordinates, wrap
 from pilco.gaussian import Gaussian, as_tensor
 from pilco.models.base import ClosedForm, Predictor
-from pilco.stages import Affine, Opaque, SigmaPoints, Sines, Stage
+from pilco.stages import Affine, Expansion, Opaque, SigmaPoints, Sines, Stage
 from pilco.structure import Structure
 from pilco.utils.members import shortcut
 
@@ -139,6 +139,12 @@ class World:
     def matching(self) -> Pointwise | None:
         """The approximation that moment matching needs for this model."""
         return Opaque if self._closed_form is None else None
+
+    def gp_points(self, actions: int) -> list[int]:
+        """How many points each output of the model's GP keeps, if it has one."""
+        circuit, _ = self.step(OpenLoop(torch.zeros(1, actions)), None)
+        stages = [each for each, _ in circuit.nodes if isinstance(each, Expansion)]
+        return [size for each in stages for size in each.sizes or ()]
 
     @property
     def opaque(self) -> bool:

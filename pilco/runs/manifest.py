@@ -44,7 +44,7 @@ class _File(_Open):
 
 
 class _Episode(_File):
-    ending: Literal["terminated", "truncated", "interrupted"] | None
+    ending: Literal["terminated", "truncated", "abandoned", "interrupted"] | None
     plant_steps: Whole | None
 
 

@@ -11,9 +11,13 @@ from pilco.costs import Bound, Constraint
 from pilco.costs.barrier import ONSET
 from pilco.costs.scores import Scores
 from pilco.data import Episode
+from pilco.gaussian import Gaussian
+from pilco.search.problem import Problem
 from pilco.structure import Limit, Structure
 
 SLACK = 0.05  # of its distance from the start: how far a sensor may read past a limit unharmed
+NEAR = 0.05  # to the goal, on the way from the least cost of a step to the highest so far
+LEAN, HEEDED = 0.4, 0.01  # radians; and the least share of that way which they must cost
 
 
 def inferred_limits(
@@ -59,6 +63,21 @@ def inferred_limits(
         limits.append((entry, side(entry, -1), side(entry, 1)))
         explains[explains[:, entry].clone()] = False
     return tuple(limits)
+
+
+def envelope(problem: Problem, scores: Scores) -> tuple[Limit, ...]:
+    """If the task is to balance where episodes start, how far each angle may lean before the
+    plant counts as fallen. Angles that the cost does not heed may turn freely."""
+    start = problem.start
+    start = start if isinstance(start, Gaussian) else Gaussian.fit(start)
+    leans = torch.tensor([-LEAN, LEAN])
+    if problem.rewarded or not problem.angles or scores.extra(start.mean) >= NEAR * scores.unit:
+        return ()
+    return tuple(
+        (entry, float(start.mean[entry]) - LEAN, float(start.mean[entry]) + LEAN)
+        for entry in problem.angles
+        if start.sd[entry] < LEAN / 4 and scores.aside(entry, leans) > HEEDED * scores.unit
+    )
 
 
 def _survived(episode: Episode) -> Tensor:

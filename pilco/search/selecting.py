@@ -11,7 +11,6 @@ from torch import Tensor
 
 from pilco.gaussian import as_tensor
 from pilco.policies import Policy
-from pilco.prediction.propagators import Particles
 from pilco.search.rounds import Round, Search
 from pilco.search.situation import Proposal, Situation
 
@@ -33,6 +32,15 @@ def emphasis(horizon: int) -> Tensor:
     return weights
 
 
+def weighed(costs: Tensor, worst: float) -> Tensor:
+    """The score of each simulated episode, from its costs (..., steps).
+
+    It runs on past a limit where a real one ends, so all its steps from there cost the `worst`.
+    """
+    failed = (costs >= worst).cummax(-1).values
+    return costs.where(~failed, worst) @ emphasis(costs.shape[-1]).to(costs)
+
+
 def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -> list[Policy]:
     """The policies in the order of their cost in simulated episodes, best first.
 
@@ -42,14 +50,13 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
     field = list(dict.fromkeys(policy for policy in policies if policy is not None))
     (rehearsal,) = replace(search, exploration=0.0).objectives(round)
     steps = search.situation.problem.lifetime or rehearsal.horizon
-    particles = Particles(128) if steps > rehearsal.horizon else Particles()
-    weights = emphasis(steps)
+    particles = search.situation.particles(128 if steps > rehearsal.horizon else 256)
 
     @torch.no_grad()
     def score(policy: Policy) -> Tensor:
         rows = particles(rehearsal.world, policy, steps)
-        costs = rehearsal.cost.at(rows, len(policy.frame.low)).clamp(max=search.situation.worst)
-        return costs.mean(0) @ weights.to(costs)
+        costs = rehearsal.cost.at(rows, len(policy.frame.low))
+        return weighed(costs, search.situation.worst).mean()
 
     scores = search.situation.each(score, field)
     return [field[i] for i in torch.stack(scores).nan_to_num(math.inf).argsort(stable=True)]
@@ -59,7 +66,7 @@ def rehearsed(search: Search, round: Round, policies: Iterable[Policy | None]) -
 def reaches_goal(situation: Situation, policy: Policy) -> bool:
     """Whether simulated episodes end near the goal, even with all of the model's variance."""
     problem, least = situation.problem, situation.scores.least
-    rows = Particles(64, seed=4)(situation.shaken, policy, problem.lifetime or problem.horizon)
+    rows = situation.particles(64, 4)(situation.shaken, policy, problem.lifetime or problem.horizon)
     late, staying = -math.ceil(LATE * problem.horizon), rows[:, :1].expand_as(rows)
     end, start = (problem.cost.at(x, problem.actions)[:, late:].mean() for x in (rows, staying))
     way = situation.scores.unit if situation.starts_at_goal else start - least

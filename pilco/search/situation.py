@@ -23,18 +23,20 @@ from pilco.policies.frame import memory_of
 from pilco.prediction.propagators import Particles, samples
 from pilco.prediction.starts import mixture
 from pilco.prediction.world import World
-from pilco.search.limits import as_constraints, inferred_limits
+from pilco.search.limits import NEAR, as_constraints, envelope, inferred_limits
 from pilco.search.objective import Objective
 from pilco.search.problem import Problem
 from pilco.search.rewards import learned_cost
+from pilco.structure import Limit
 from pilco.utils.lockstep import in_lockstep
 from pilco.utils.threads import Item, Result, each
 
 SAVED_SAMPLES = 64
 FENCE = 1e3  # times the largest change in the data: see `World`
-NEAR = 0.05  # to the goal, on the way from the least cost of a step to the highest so far
 ANYWHERE = 1.0  # radians: a standard deviation
 SHAKE = 0.03  # of a usual change
+MANY_OUTPUTS = 6
+FEWEST_PARTICLES, MOST_WORK = 32, 10**9  # in products for the variance of a GP, over all of them
 AT_A_LIMIT = 5.0  # the price of a step there, as a multiple of all that a step has to gain
 LEEWAY = 0.75  # of a barrier's width: how much further out it stands where a touch does no harm
 
@@ -96,7 +98,7 @@ class Situation:
         clipped = [
             each for each in structure.clipped or () if each[0] not in dict(structure.circles or ())
         ]
-        for limits, leeway in ((structure.limits or (), 0.0), (clipped, LEEWAY)):
+        for limits, leeway in ((self.limits, 0.0), (clipped, LEEWAY)):
             if (walls := self.barrier(as_constraints(limits))) is not None:
                 walls = Barrier(walls.normals, walls.offsets + leeway)
                 cost = cost + AT_A_LIMIT * self.scores.unit * walls
@@ -104,10 +106,18 @@ class Situation:
 
     @property
     def worst(self) -> float:
-        """The most that a step costs in rehearsal. A simulated episode runs on past a limit where
-        a real one ends, and how far it runs must not decide between policies."""
+        """The cost of a step at a limit, which is the most that counts in rehearsal."""
         at_limit = self.scores.least + (1 + AT_A_LIMIT) * self.scores.unit
-        return at_limit if self.world.structure.limits else torch.inf
+        return at_limit if self.limits else torch.inf
+
+    @cached_property
+    def limits(self) -> tuple[Limit, ...]:
+        """Where an episode counts as failed."""
+        return *(self.world.structure.limits or ()), *self.envelope
+
+    @cached_property
+    def envelope(self) -> tuple[Limit, ...]:
+        return envelope(self.problem, self.scores)
 
     def barrier(self, constraints: Sequence[Constraint]) -> Barrier | None:
         """It leaves room around the start and the goal."""
@@ -161,9 +171,26 @@ class Situation:
         return bool(varies.any() or (start.sd[coordinates.turning] > ANYWHERE).any())
 
     @cached_property
+    def large_gp(self) -> bool:
+        """Moment matching visits every pair of a GP's outputs, and is too slow with many."""
+        return len(self._gp_points) >= MANY_OUTPUTS
+
+    def particles(self, count: int, seed: int = 0) -> Particles:
+        """That many simulated episodes, or fewer if each is much work."""
+        steps = self.problem.lifetime or self.problem.horizon
+        work = steps * sum(size**2 for size in self._gp_points)
+        return Particles(min(count, max(FEWEST_PARTICLES, MOST_WORK // max(work, 1))), seed)
+
+    @cached_property
+    def _gp_points(self) -> list[int]:
+        return self.world.gp_points(self.problem.actions)
+
+    @cached_property
     def forecast(self) -> Objective:
         """The expected cost over simulated episodes that no search has been fitted to."""
-        return Objective(self.world, self.problem.cost, self.problem.horizon, Particles(seed=1))
+        return Objective(
+            self.world, self.problem.cost, self.problem.horizon, self.particles(256, 1)
+        )
 
     @property
     def previous(self) -> Any:

@@ -20,7 +20,7 @@ from pilco.utils.lbfgs import lbfgs
 # Beyond this ratio of signal to noise, rounding swamps the variance of moment matching.
 MAX_SIGNAL_TO_NOISE = 1000.0
 
-# The priors are normal in the logarithm, with these means and a standard deviation of one.
+# The priors are nearly normal in the logarithm, with these modes and a standard deviation of one.
 # Lengthscales are in units of the input's spread; signal and noise in units of the target's size.
 LOG_LENGTHSCALE, LOG_SIGNAL, LOG_NOISE = 1.2, 0.0, -3.0
 
@@ -33,6 +33,12 @@ Priors = bool | Literal["curb"]
 
 def _logarithmic() -> Positive:
     return Positive(transform=torch.exp, inv_transform=torch.log)
+
+
+def _skewed(gaps: Tensor) -> Tensor:
+    """Their squares, but with a heavy tail upwards. An input that does not matter needs a huge
+    lengthscale, and one that acts linearly a huge signal too."""
+    return gaps.square().where(gaps < 0, gaps.square().log1p())
 
 
 def _confine(kernel: Kernel) -> None:
@@ -108,9 +114,9 @@ class Regression(torch.nn.Module):
             ratio = (log_signal - log_noise) / math.log(MAX_SIGNAL_TO_NOISE)
             penalty = penalty + lengths.pow(CURB_POWER).sum() + ratio.pow(CURB_POWER)
         elif self.priors:
-            gaps = self._log_lengthscales() - LOG_LENGTHSCALE
-            levels = (log_signal - LOG_SIGNAL).square() + (log_noise - self.log_noise).square()
-            penalty = penalty + 0.5 * (gaps.square().sum() + levels)
+            gaps = _skewed(self._log_lengthscales() - LOG_LENGTHSCALE).sum()
+            levels = _skewed(log_signal - LOG_SIGNAL) + (log_noise - self.log_noise).square()
+            penalty = penalty + 0.5 * (gaps + levels)
         for _, module, prior, value, _ in self.smooth.named_priors():
             penalty = penalty - prior.log_prob(value(module)).sum()
         # By default GPyTorch turns to a stochastic solver above 800 points.

@@ -189,7 +189,9 @@ class GP:
         self._summary = f"{found.description}, and a GP for the rest" if found else "a GP alone"
         if found and (_size(missed) > CLOSE * _size(changes)).any():
             alone = self._regressor.fit(*every, structure, None)
-            if not self._mean_helps(chosen, alone, inputs, changes):
+            # The mean has been fitted to these steps, so if it loses on them it needs no contest.
+            beaten = kept.all() and alone.evidence > chosen.evidence + TIE
+            if beaten or not self._mean_helps(chosen, alone, inputs, changes):
                 self._motion, chosen, kept = None, alone, torch.ones_like(kept)
                 self._summary = f"a GP alone, which predicts better than {found.description}"
         self._regressions, self.noise_sd = chosen, chosen.noise_sd

@@ -114,7 +114,7 @@ class Regressor:
 
         log_noise = max(math.log(sensor / unit), LOG_NOISE) if sensor else LOG_NOISE
         gp = Regression(x, y, mirror, self.linear, self.priors, deepcopy(self.kernel), log_noise)
-        evidence = gp.fit()
+        evidence = gp.fit() - len(y) * math.log(unit)
         signal, noise = (
             unit * float(v) ** 0.5 for v in (gp.smooth.outputscale, gp.likelihood.noise)
         )

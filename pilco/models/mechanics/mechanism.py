@@ -85,8 +85,11 @@ class _Joints(NamedTuple):
 
 @np.errstate(all="ignore")
 def _whole_delay(inputs: Tensor, changes: Tensor, structure: Structure) -> int | None:
-    """Earlier actions also tell of earlier states, but a filter already knows those."""
+    """Earlier actions also tell of earlier states, but a filter already knows those, provided
+    that every entry which moves belongs to a joint."""
     joints = _Joints.of(inputs, changes, structure)
+    if len(joints.entries) < changes.any(0).sum():
+        return None
     sent = action_columns(inputs.shape[1], structure)
 
     def evidence(delay: int) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +11,19 @@ from torch import Tensor
 
 from pilco.coordinates import Coordinates
 from pilco.costs import Cost
-from pilco.policies import Frame, Policy
+from pilco.policies import Frame, Policy, TrackingPolicy
+from pilco.prediction.propagators import MeanOnly
+from pilco.prediction.stepper import Array
+from pilco.prediction.world import World
+from pilco.search.selecting import ARRIVED, emphasis
 from pilco.search.situation import Situation
-from pilco.search.trajectories.ilqr import Plans, optimise
+from pilco.search.trajectories.cruising import cruises, cruising
+from pilco.search.trajectories.ilqr import Plans, optimise, roll_out
 from pilco.search.trajectories.imitation import imitated
-from pilco.search.trajectories.planning import grown, random_plans, staying
+from pilco.search.trajectories.planning import LIMITS, grown, random_plans, staying
 from pilco.search.trajectories.rehearsal import Rehearsal, retuned
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
+from pilco.search.trajectories.system import System
 from pilco.search.trajectories.tracking import Trackers, track
 
 log = logging.getLogger(__name__)
@@ -40,7 +47,7 @@ class TrajectorySearch:
         horizons: The shares of the whole horizon over which they begin.
         iterations: Of iterative LQR on the widest cost. The later rounds get fewer.
         proposals: The most policies to return.
-        policy, bumps, widening, margin: As in `PILCO`.
+        policy, bumps, widening, margin, doubt: As in `PILCO`.
     """
 
     policy: type[Policy]
@@ -51,6 +58,7 @@ class TrajectorySearch:
     proposals: int
     widening: float
     margin: float
+    doubt: float
 
     @_quietly
     def __call__(
@@ -59,15 +67,17 @@ class TrajectorySearch:
         log.info("Planning trajectories")
         rehearsal, plans, components = self._plans(situation, cost, rng)
         tracked = track(rehearsal.system, rehearsal.price, plans, EFFORTS)
-        trackers = Trackers(*map(np.concatenate, zip(*tracked, strict=True)))
-        components = np.tile(components, len(EFFORTS))
-
-        @_quietly
-        def scored(share: np.ndarray) -> list[float]:
-            return [one.scores.mean() for one in rehearsal(trackers.take(share), components[share])]
-
-        shares = np.array_split(np.arange(len(components)), min(SHARES, len(components)))
-        scores = np.concatenate(situation.each(scored, shares))
+        scores = _scores(situation, rehearsal, tracked, components)
+        if (
+            situation.envelope
+            and _fall(situation, rehearsal, scores)
+            and (ways := cruises(situation))
+        ):
+            given = rehearsal.system, rehearsal.price, rehearsal.world.starts.mean.numpy()
+            tracked = [each for way in ways for each in cruising(*given, way, EFFORTS)]
+            hopeful = replace(rehearsal, world=rehearsal.world.varied(self.doubt))
+            scores = _scores(situation, hopeful, tracked, components)
+        trackers, components = _joined(tracked), np.tile(components, len(tracked))
         # A team has one tracker for each component: the best of each, then the second best.
         ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
         teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
@@ -104,6 +114,8 @@ class TrajectorySearch:
         fields = [random_plans(system, starts, tries, steps, rng) for steps in lengths]
         system = rescaled(situation, system, fields[-1])
         price = price_for(situation, cost, fields[-1])
+        if isinstance(last := situation.previous, TrackingPolicy):
+            fields = [_resumed(system, world, last, field) for field in fields]
 
         @_quietly
         def finished(field: Plans) -> Plans:
@@ -119,6 +131,48 @@ class TrajectorySearch:
         seed, worst = int(rng.integers(2**31)), situation.worst / price.unit
         rehearsal = Rehearsal(world.varied(margin=self.margin), system, price, horizon, seed, worst)
         return rehearsal, plans, np.tile(components, len(fields))
+
+
+@torch.no_grad()
+def _resumed(system: System, world: World, last: Policy, field: Plans) -> Plans:
+    """The plans, with each component's first replaced by what the last tracker would now do.
+
+    The model is best along that path, so a plan which stays near it gains from every episode.
+    """
+    actions = MeanOnly()(world, last, field.controls.shape[1])[..., -len(system.low) :].numpy()
+    shares = np.nan_to_num(2 * (actions - system.low) / (system.high - system.low) - 1)
+    controls, limits = field.controls.copy(), field.limits.copy()
+    first = slice(None, None, len(controls) // len(shares))
+    controls[first], limits[first, 0] = (
+        shares,
+        abs(shares).max((1, 2)).clip(min(LIMITS), max(LIMITS)),
+    )
+    return roll_out(system, field.states[:, 0], limits, controls)
+
+
+def _joined(tracked: Sequence[Trackers]) -> Trackers:
+    steps = max(each.controls.shape[1] for each in tracked)
+    return Trackers(*map(np.concatenate, zip(*(t.lasting(steps) for t in tracked), strict=True)))
+
+
+def _scores(
+    situation: Situation, rehearsal: Rehearsal, tracked: Sequence[Trackers], components: np.ndarray
+) -> Array:
+    """The mean of each tracker in turn. `components` are those of each group's plans."""
+    trackers, components = _joined(tracked), np.tile(components, len(tracked))
+
+    @_quietly
+    def scored(share: np.ndarray) -> list[float]:
+        return [one.scores.mean() for one in rehearsal(trackers.take(share), components[share])]
+
+    shares = np.array_split(np.arange(len(components)), min(SHARES, len(components)))
+    return np.concatenate(situation.each(scored, shares))
+
+
+def _fall(situation: Situation, rehearsal: Rehearsal, scores: Array) -> bool:
+    """Whether even the best of the scores is far from that of staying at the goal."""
+    price = scores.min() / emphasis(rehearsal.horizon).sum().item()
+    return price * rehearsal.price.unit - situation.scores.least > ARRIVED * situation.scores.unit
 
 
 def _encoded(team: Trackers, coordinates: Coordinates, frame: Frame) -> tuple[Tensor, ...]:

@@ -9,7 +9,7 @@ import torch
 
 from pilco.prediction.stepper import Array, Stepper
 from pilco.prediction.world import World
-from pilco.search.selecting import emphasis
+from pilco.search.selecting import weighed
 from pilco.search.trajectories.ilqr import Plans, roll_out
 from pilco.search.trajectories.price import Price
 from pilco.search.trajectories.system import System
@@ -48,7 +48,7 @@ class Rehearsal:
         kicks = rng.normal(0, self.disturbance, (count, self.horizon, actions))
         drawn = world.drawn(count, torch.Generator().manual_seed(self.seed))
         system = replace(self.system, stepper=Stepper(drawn, actions, rng))
-        first_draws, weights = rng.bit_generator.state, emphasis(self.horizon).numpy()
+        first_draws = rng.bit_generator.state
 
         lanes = zip(components, *trackers.lasting(self.horizon), strict=True)
         for component, references, controls, gains in lanes:
@@ -57,7 +57,8 @@ class Rehearsal:
             runs = roll_out(system, starts[:, component], np.ones(1), controls + kicks, feedback)
             seen = runs.states[:, :-1] + errors
             wanted = controls + (gains @ (seen - references)[..., None])[..., 0]
-            yield Performance(seen, wanted, self.price(*runs.steps).clip(max=self.worst) @ weights)
+            scores = weighed(torch.from_numpy(self.price(*runs.steps)), self.worst)
+            yield Performance(seen, wanted, scores.numpy())
 
 
 def retuned(rehearsal: Rehearsal, plans: Plans, efforts: Sequence[float]) -> Trackers:

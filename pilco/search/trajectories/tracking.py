@@ -49,7 +49,9 @@ def equilibria(system: System, price: Price, plans: Plans) -> tuple[Array, Array
     return states[:, None], controls[:, None]
 
 
-def track(system: System, price: Price, plans: Plans, efforts: Sequence[float]) -> list[Trackers]:
+def track(
+    system: System, price: Price, plans: Plans, efforts: Sequence[float], discount: float = 1.0
+) -> list[Trackers]:
     """Time-varying LQR round the plans, for each weight of the squared control.
 
     A departure from the plan is weighed by the curvature of the price and by its own size.
@@ -64,8 +66,9 @@ def track(system: System, price: Price, plans: Plans, efforts: Sequence[float]) 
     weights = np.concatenate([weights, weights[:, -1:]], 1)
     weights[..., :size, :size] += np.diag(system.scale**-2)
     on_control = np.diag(np.append(np.zeros(size), np.ones_like(system.low)))
+    jacobians = discount**0.5 * slopes.states
     return [
-        Trackers(states, controls, lqr_gains(slopes.states, weights + effort * on_control))
+        Trackers(states, controls, lqr_gains(jacobians, weights + effort * on_control))
         for effort in efforts
     ]
 

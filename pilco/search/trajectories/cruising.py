@@ -1,0 +1,83 @@
+"""Feedback about a steady motion, for a plant that none can balance at rest.
+
+A bicycle falls sideways unless it rolls, and a unicycle unless it rolls or spins: at rest, no
+action has a first-order effect on the lean.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pilco.prediction.stepper import Array
+from pilco.search.selecting import ARRIVED
+from pilco.search.situation import Situation
+from pilco.search.trajectories.ilqr import optimise, roll_out
+from pilco.search.trajectories.planning import LIMITS
+from pilco.search.trajectories.price import Price
+from pilco.search.trajectories.system import System
+from pilco.search.trajectories.tracking import Trackers, track
+
+SPEEDS = 2.0, 1.6, 1.25, 1.0, 0.8, 0.6, 0.4  # times a joint's usual one
+STEPS, ITERATIONS, STILLNESS = 3, 6, 100.0  # of the plan that gathers speed
+STEADY = 0.2  # the share of the speed by which it may vary
+DISCOUNTS = 0.85, 0.95  # Without one, feedback strains against drifts that are the model's error.
+
+
+class Cruise(NamedTuple):
+    """One joint moves at a steady speed, and the others are still."""
+
+    position: int  # entries of the state
+    velocity: int
+    move: float  # of the position, in each step
+
+
+def cruises(situation: Situation) -> list[Cruise]:
+    """The two fastest that the cost allows, of the joint whose usual motion it heeds least.
+
+    A model learns one motion sooner than many, so they go the way that the data mostly has.
+    """
+    changes, scores, kept = (
+        situation.data.changes,
+        situation.scores,
+        situation.world.coordinates.kept,
+    )
+    usual = changes.square().mean(0).sqrt().copysign(changes.mean(0)).tolist()
+
+    def price(cruise: Cruise) -> float:
+        return scores.aside(kept[cruise.position], cruise.move * torch.arange(scores.horizon))
+
+    options = [Cruise(q, v, usual[q]) for q, v in situation.world.structure.joints]
+    paced = [
+        cheapest._replace(move=share * cheapest.move)
+        for cheapest in sorted(options, key=price)[:1]
+        for share in SPEEDS
+    ]
+    return [each for each in paced if price(each) < ARRIVED * scores.unit][:2]
+
+
+def cruising(
+    system: System, price: Price, starts: Array, cruise: Cruise, efforts: Sequence[float]
+) -> list[Trackers]:
+    """For each effort, LQR about the motion, which is an equilibrium in a frame that moves with it.
+
+    A plan leads there from each of the starts (components, state), so that whatever the plant
+    conserves is the same at both.
+    """
+    drift = cruise.move * np.eye(starts.shape[1])[cruise.position]
+
+    def seen_moving(states: Array, actions: Array) -> tuple[Array, Array]:
+        following, rows = system.stepper(states, actions)
+        return following - drift, rows
+
+    moving = replace(system, stepper=seen_moving, scale=system.scale.copy())
+    limits = np.full((len(starts), 1), max(LIMITS))
+    plans = roll_out(moving, starts, limits, np.zeros((len(starts), STEPS, len(system.low))))
+    plans = optimise(moving, replace(price, stillness=STILLNESS), plans, ITERATIONS)
+    moving.scale[cruise.velocity] = STEADY * abs(plans.states[:, -1, cruise.velocity]).max() or 1.0
+    found = [each for x in DISCOUNTS for each in track(moving, price, plans, efforts, x)]
+    for each in found:
+        each.gains[..., cruise.position] = 0
+    return [Trackers(*(steps[:, -1:] for steps in each)) for each in found]
