@@ -77,7 +77,7 @@ class Scores:
         return self.extra(goal + distances[:, None] * torch.eye(len(goal))[entry])
 
     def extra(self, observations: Tensor) -> float:
-        """How much more than at the goal it costs on average to stay at observations (..., size)."""
+        """The mean cost of staying at observations (..., size), less that at the goal."""
         holding = self.goal[-self.actions :].expand(*observations.shape[:-1], -1)
         return float(self._held(torch.cat([observations, holding], -1)).mean()) - self.least
 
