@@ -14,7 +14,8 @@ GLANCE = 1 / 3  # of the horizon: random episodes are short, so that they see se
 class Budget:
     """With `steps`, each trial has twice the experience of the last, and the final one all of it.
 
-    While episodes fail, there is a trial in between. Without `steps`, each has one more episode.
+    While episodes fail, there is a trial in between. With `trials` too, they share the steps
+    equally. With `trials` alone, each has one more episode.
     """
 
     learner: Learner
@@ -36,12 +37,18 @@ class Budget:
         actions = self.learner.problem.horizon
         if self.steps is None:
             return actions * repeat if self.learner.up_to_date else 0
-        due = float(self.steps)
-        growth = math.sqrt(2) if self._failing else 2
+        left = (self._due(self.steps) - sum(each.steps for each in run.episodes)) // repeat
+        return repeat * max(0, min(left, actions if run.trials else math.ceil(GLANCE * actions)))
+
+    def _due(self, steps: int) -> int:
+        """The experience of the next trial."""
+        repeat, done = self.learner.problem.repeat, len(self.learner.run.trials)
+        if self.trials is not None:
+            return max(steps * (done + 1) // self.trials, self._learned + repeat)
+        due, growth = float(steps), math.sqrt(2) if self._failing else 2
         while due / growth >= max(FIRST_ACTIONS * repeat, LEAST_GROWTH * self._learned):
             due /= growth
-        left = (int(due + 1e-6) - sum(each.steps for each in run.episodes)) // repeat
-        return repeat * max(0, min(left, actions if run.trials else math.ceil(GLANCE * actions)))
+        return int(due + 1e-6)
 
     @property
     def _failing(self) -> bool:

@@ -79,6 +79,22 @@ def staying(system: System, price: Price, starts: Array, horizon: int) -> Plans:
     return _caught(system, price, roll_out(system, starts, limits, idle), horizon)
 
 
+def caught_sooner(system: System, price: Price, plans: Plans) -> Plans:
+    """Each plan, or if that is cheaper its part up to its cheapest step, continued by LQR.
+
+    A plan may come to the goal, linger, and then slip away.
+    """
+    prices, better = price(*plans.steps), Plans(*map(np.copy, plans))
+    for k, last in enumerate(prices.argmin(1)):
+        states, controls, rows, limits = plans.take([k])
+        part = Plans(states[:, : last + 2], controls[:, : last + 1], rows[:, : last + 1], limits)
+        other = _caught(system, price, part, prices.shape[1])
+        if price(*other.steps).sum() < prices[k].sum() - 1:
+            for old, new in zip(better, other, strict=True):
+                old[k] = new[0]
+    return better
+
+
 def _caught(system: System, price: Price, plans: Plans, horizon: int) -> Plans:
     """The plans, continued by LQR at the equilibria where they end."""
     (trackers,) = track(system, price, plans, [CATCHING_EFFORT])

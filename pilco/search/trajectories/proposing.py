@@ -20,7 +20,7 @@ from pilco.search.situation import Situation
 from pilco.search.trajectories.cruising import cruises, cruising
 from pilco.search.trajectories.ilqr import Plans, optimise, roll_out
 from pilco.search.trajectories.imitation import imitated
-from pilco.search.trajectories.planning import LIMITS, grown, random_plans, staying
+from pilco.search.trajectories.planning import LIMITS, caught_sooner, grown, random_plans, staying
 from pilco.search.trajectories.rehearsal import Rehearsal, retuned
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
 from pilco.search.trajectories.system import System
@@ -127,6 +127,7 @@ class TrajectorySearch:
             fields = situation.each(finished, fields[::-1])
         plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
         plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
+        plans = caught_sooner(system, price, plans)
         components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
         seed, worst = int(rng.integers(2**31)), situation.worst / price.unit
         rehearsal = Rehearsal(world.varied(margin=self.margin), system, price, horizon, seed, worst)
