@@ -24,7 +24,11 @@ Recipe = Callable[[Task], dict[str, Any]]
 
 
 def _default(**changes: Any) -> Recipe:
-    return lambda task: {"algorithm": PILCO(task.policy, **changes)}
+    def recipe(task: Task) -> dict[str, Any]:
+        model = {} if task.make_model is None else {"model": task.make_model()}
+        return {"algorithm": PILCO(task.policy, **changes), **model}
+
+    return recipe
 
 
 def _with_gp(search: dict[str, Any] | None = None, **changes: Any) -> Recipe:

@@ -26,12 +26,21 @@ def rig_task(plant: Rig, radius: float, trials: int) -> Task:
 
 
 def unicycle_task(plant: Unicycle, radius: float, steps: int) -> Task:
-    """Success is to last the episode, and to end within `radius` metres of the origin."""
-    succeeded = partial(_lasted, radius, 1)
-    env, angles = partial(UnicycleEnv, plant), [ROLL, PITCH]
-    cost, budget = machine_cost(plant), {"steps": steps}
+    """Success is to last the episode, and to end within `radius` metres of the origin.
+
+    The model is a GP alone, because a rolling wheel does not obey a mechanism's equations.
+    """
     return Task(
-        env, cost, plant.steps, angles, None, succeeded, budget, pilco.LinearPolicy, plant=plant
+        partial(UnicycleEnv, plant),
+        machine_cost(plant),
+        plant.steps,
+        angles=[ROLL, PITCH],
+        trials=None,
+        succeeded=partial(_lasted, radius, 1),
+        options={"steps": steps},
+        policy=pilco.LinearPolicy,
+        plant=plant,
+        make_model=pilco.GP,
     )
 
 

@@ -55,6 +55,7 @@ class Task:
     safe_controller: Controller | None = None  # for the first episode
     unsafe: Callable[[Outcome], bool] | None = None
     plant: Plant | Rig | Unicycle | None = None  # for drawing
+    make_model: Callable[[], pilco.Model] | None = None  # for the default algorithm
     test_episodes: ClassVar[int] = TEST_EPISODES
 
     def record(self, policy: Any, seed: int) -> list[Recording]:
@@ -107,6 +108,8 @@ class Task:
         algorithm without constraints.
         """
         settings = {"trials": self.trials, "algorithm": self.default_algorithm(), **self.options}
+        if self.make_model is not None and "algorithm" not in keywords:
+            settings["model"] = self.make_model()
         settings |= {"seed": seed, **keywords}
         if not self.constraints or gate_of(settings["algorithm"]):
             settings.setdefault("first_policy", self.safe_controller)

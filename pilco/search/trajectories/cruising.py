@@ -20,10 +20,12 @@ from pilco.search.trajectories.price import Price
 from pilco.search.trajectories.system import System
 from pilco.search.trajectories.tracking import Trackers, track
 
-SPEEDS = 2.0, 1.6, 1.25, 1.0, 0.8, 0.6, 0.4  # times a joint's usual one
+SPEEDS = [0.8**k for k in range(12)]  # shares of the fastest that a joint has moved
 STEPS, ITERATIONS, STILLNESS = 3, 6, 100.0  # of the plan that gathers speed
 STEADY = 0.2  # the share of the speed by which it may vary
-DISCOUNTS = 0.85, 0.95  # Without one, feedback strains against drifts that are the model's error.
+# Without a discount, feedback strains against drifts that are only the model's error. The heavier
+# ones let even a slow fall happen, and so last longer while the model is poor.
+DISCOUNTS = 0.85, 0.55, 0.3
 
 
 class Cruise(NamedTuple):
@@ -35,27 +37,22 @@ class Cruise(NamedTuple):
 
 
 def cruises(situation: Situation) -> list[Cruise]:
-    """The two fastest that the cost allows, of the joint whose usual motion it heeds least.
+    """The two fastest that the cost allows, of the joint whose motion it heeds least.
 
     A model learns one motion sooner than many, so they go the way that the data mostly has.
     """
-    changes, scores, kept = (
-        situation.data.changes,
-        situation.scores,
-        situation.world.coordinates.kept,
-    )
-    usual = changes.square().mean(0).sqrt().copysign(changes.mean(0)).tolist()
+    changes, scores = situation.data.changes, situation.scores
+    fastest = changes.abs().amax(0).copysign(changes.mean(0)).tolist()
 
-    def price(cruise: Cruise) -> float:
-        return scores.aside(kept[cruise.position], cruise.move * torch.arange(scores.horizon))
+    def allowed(cruise: Cruise) -> bool:
+        entry = situation.world.coordinates.kept[cruise.position]
+        price = scores.aside(entry, cruise.move * torch.arange(scores.horizon))
+        return price < ARRIVED * scores.unit and all(entry != i for i, _, _ in situation.envelope)
 
-    options = [Cruise(q, v, usual[q]) for q, v in situation.world.structure.joints]
-    paced = [
-        cheapest._replace(move=share * cheapest.move)
-        for cheapest in sorted(options, key=price)[:1]
-        for share in SPEEDS
-    ]
-    return [each for each in paced if price(each) < ARRIVED * scores.unit][:2]
+    joints = situation.world.structure.joints
+    options = [Cruise(q, v, share * fastest[q]) for share in SPEEDS for q, v in joints]
+    options = [*filter(allowed, options)]
+    return [each for each in options if each.position == options[0].position][:2]
 
 
 def cruising(

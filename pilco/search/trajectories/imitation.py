@@ -39,11 +39,7 @@ def imitated(
         typical = each.scores.argsort(stable=True)[: math.ceil(TYPICAL * len(each.scores))]
         seen.extend(each.seen[typical])
         wanted.extend(each.wanted[typical])
-    chosen = rng.permutation(sum(map(len, seen)))
-    if regulating:  # Where the feedback saturates, the plant is as good as lost.
-        linear = (abs(np.concatenate(wanted)[chosen]) < SATURATED).all(1)
-        chosen = chosen[linear] if linear.sum() >= places else chosen
-    chosen = chosen[:MOST_SAMPLES]
+    chosen = rng.permutation(sum(map(len, seen)))[:MOST_SAMPLES]
     states, controls = (torch.from_numpy(np.concatenate(each)[chosen]) for each in (seen, wanted))
     encoded = coordinates.encode(states)
     scaled = (encoded - frame.origin) / frame.scale

@@ -12,9 +12,11 @@ from torch import Tensor
 from pilco.coordinates import Coordinates
 from pilco.costs import Cost
 from pilco.policies import Frame, Policy, TrackingPolicy
+from pilco.policies.frame import SQUASHING_SLOPE
 from pilco.prediction.propagators import MeanOnly
 from pilco.prediction.stepper import Array
 from pilco.prediction.world import World
+from pilco.search.proposing import near_the_data
 from pilco.search.selecting import ARRIVED, emphasis
 from pilco.search.situation import Situation
 from pilco.search.trajectories.cruising import cruises, cruising
@@ -89,6 +91,11 @@ class TrajectorySearch:
         if self.policy.clocked:
             frame = replace(frame, fallback=None)
             return [self.policy(frame, *_encoded(team, coordinates, frame)) for team in teams]
+
+        if situation.envelope and frame.fallback is None and not components.any():
+            frames = [_regulated(frame, *_encoded(team, coordinates, frame)) for team in teams]
+            fresh = (near_the_data(situation, self.policy, f, self.bumps, rng) for f in frames)
+            return [policy.tamed(0) for policy in fresh]
 
         showing = replace(rehearsal, world=rehearsal.world.varied(0.0), disturbance=DISTURBANCE)
         settings = coordinates, self.policy, frame, self.bumps, FITTING * self.iterations
@@ -174,6 +181,12 @@ def _fall(situation: Situation, rehearsal: Rehearsal, scores: Array) -> bool:
     """Whether even the best of the scores is far from that of staying at the goal."""
     price = scores.min() / emphasis(rehearsal.horizon).sum().item()
     return price * rehearsal.price.unit - situation.scores.least > ARRIVED * situation.scores.unit
+
+
+def _regulated(frame: Frame, references: Tensor, controls: Tensor, gains: Tensor) -> Frame:
+    """The frame that falls back on one tracker's last law. Imitating it would blur its gains."""
+    bias = controls[-1, 0] - gains[-1, 0] @ references[-1, 0]
+    return replace(frame, fallback=torch.cat([gains[-1, 0], bias[:, None]], 1) / SQUASHING_SLOPE)
 
 
 def _encoded(team: Trackers, coordinates: Coordinates, frame: Frame) -> tuple[Tensor, ...]:
