@@ -134,8 +134,6 @@ class PILCO:
         field = [*found, situation.previous]
         best, *_ = rehearsed(search, Round(margin=self.margin), field)
         if not reaches_goal(situation, best):
-            if situation.envelope:  # To fall in the same way again would teach nothing.
-                field = found
             best, *_ = rehearsed(search, self.rehearsal, field)
         return dithered(situation, unless_proven(situation, best), self.dither)
 

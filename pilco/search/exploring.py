@@ -4,7 +4,7 @@ import torch
 
 from pilco.search.situation import Proposal, Situation
 
-TOPPLING = 0.06  # radians in a step
+TOPPLING = 0.04  # radians in a step
 
 
 def dithered(situation: Situation, proposal: Proposal, share: float) -> Proposal:

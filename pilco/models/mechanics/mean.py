@@ -82,14 +82,19 @@ def identified(
     def missed(found: Identified, rows: Rows) -> Tensor:
         """The share (entries,) of the changes' size that it misses."""
         misses = changes[rows] - found.motion.mean(inputs[rows])
-        return (misses.norm(dim=0) / changes[rows].norm(dim=0))[list(entries)]
+        sizes = changes[rows].norm(dim=0).maximum(changes.square().mean(0).sqrt())
+        return (misses.norm(dim=0) / sizes)[list(entries)]
 
     if (found := fitted(slice(None))) and found.complete:
         return found
     # Outliers may have spoilt that fit. If not, it knows more of the motion than a line does.
     regressors = torch.cat([inputs, found.motion.mean(inputs)[:, entries]], 1) if found else inputs
     odd = torch.from_numpy(outliers(regressors.cpu().numpy(), changes[:, entries].cpu().numpy()))
-    if not (odd.any() and (other := fitted(~odd)) and (missed(other, odd) > FOREIGN).any()):
+    if not (odd.any() and (other := fitted(~odd))):
+        return found
+    # Sound steps may be among them. If the rest fit perfectly, one that does not is proof enough.
+    groups = [odd, *odd.nonzero()] if other.complete else [odd]
+    if not any((missed(other, rows) > FOREIGN).any() for rows in groups):
         return found
     if found and (missed(other, ~odd) / missed(found, ~odd)).mean() > AS_WELL:
         return found

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from pilco.models.inference import CLEAR, trapezoid
 from pilco.prediction.stepper import Array
 from pilco.search.selecting import ARRIVED
 from pilco.search.situation import Situation
@@ -49,7 +50,11 @@ def cruises(situation: Situation) -> list[Cruise]:
         price = scores.aside(entry, cruise.move * torch.arange(scores.horizon))
         return price < ARRIVED * scores.unit and all(entry != i for i, _, _ in situation.envelope)
 
-    joints = situation.world.structure.joints
+    def clear(q: int, v: int) -> bool:
+        _, left = trapezoid(situation.data.states[:, v], changes[:, v], changes[:, [q]])
+        return bool(left < CLEAR)
+
+    joints = [joint for joint in situation.world.structure.joints if clear(*joint)]
     options = [Cruise(q, v, share * fastest[q]) for share in SPEEDS for q, v in joints]
     options = [*filter(allowed, options)]
     return [each for each in options if each.position == options[0].position][:2]
