@@ -133,7 +133,8 @@ class TrajectorySearch:
         else:
             fields = situation.each(finished, fields[::-1])
         plans = Plans(*map(np.concatenate, zip(*fields, strict=True)))
-        plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
+        if (situation.problem.lifetime or 0) <= horizon:  # Else they must stay at their equilibria.
+            plans = optimise(system, price, plans, math.ceil(POLISH * self.iterations))
         plans = caught_sooner(system, price, plans)
         components = np.arange(len(starts)).repeat(len(fields[0].rows) // len(starts))
         seed, worst = int(rng.integers(2**31)), situation.worst / price.unit
