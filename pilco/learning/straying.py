@@ -1,5 +1,6 @@
 """When a learning episode has so clearly left its plan that the rest would teach little."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -10,9 +11,8 @@ from pilco.coordinates import Coordinates, wrap
 from pilco.gaussian import as_tensor
 from pilco.policies import TrackingPolicy
 from pilco.runs.run import Run
-from pilco.search.limits import envelope
+from pilco.search.limits import Envelope, envelope
 from pilco.search.problem import Problem
-from pilco.structure import Limit
 
 ASTRAY = 1.0  # radians from a tracker's plan
 
@@ -33,8 +33,8 @@ def watch(problem: Problem, run: Run) -> Lost | None:
     return lambda step, seen: not step % problem.repeat and check(step // problem.repeat, seen)
 
 
-def _fallen(limits: tuple[Limit, ...], step: int, seen: np.ndarray) -> bool:
-    return any(not low < seen[entry] < high for entry, low, high in limits)
+def _fallen(limits: Envelope, step: int, seen: np.ndarray) -> bool:
+    return any((seen[entry] - low) % math.tau >= high - low for entry, low, high in limits)
 
 
 def _astray(policy: TrackingPolicy, coordinates: Coordinates, step: int, seen: np.ndarray) -> bool:

@@ -19,6 +19,8 @@ SLACK = 0.05  # of its distance from the start: how far a sensor may read past a
 NEAR = 0.05  # to the goal, on the way from the least cost of a step to the highest so far
 LEAN, HEEDED = 0.4, 0.01  # radians; and the least share of that way which they must cost
 
+Envelope = tuple[tuple[int, float, float], ...]  # each an entry, with its least and its most
+
 
 def inferred_limits(
     structure: Structure, episodes: Sequence[Episode], scores: Scores
@@ -65,7 +67,7 @@ def inferred_limits(
     return tuple(limits)
 
 
-def envelope(problem: Problem, scores: Scores) -> tuple[Limit, ...]:
+def envelope(problem: Problem, scores: Scores) -> Envelope:
     """If the task is to balance where episodes start, how far each angle may lean before the
     plant counts as fallen. Angles that the cost does not heed may turn freely."""
     start = problem.start

@@ -117,7 +117,9 @@ class Situation:
 
     @cached_property
     def envelope(self) -> tuple[Limit, ...]:
-        return envelope(self.problem, self.scores)
+        """As `limits.envelope` gives it, but a wall cannot stand where a reading may wrap."""
+        wrapped = dict(self.world.structure.wraps or ())
+        return tuple(each for each in envelope(self.problem, self.scores) if each[0] not in wrapped)
 
     def barrier(self, constraints: Sequence[Constraint]) -> Barrier | None:
         """It leaves room around the start and the goal."""

@@ -5,9 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.interpolate import make_interp_spline
 
+from pilco.policies import Policy
+from pilco.prediction.propagators import MeanOnly
 from pilco.prediction.stepper import Array
+from pilco.prediction.world import World
 from pilco.search.trajectories.ilqr import Plans, optimise, roll_out
 from pilco.search.trajectories.price import Price
 from pilco.search.trajectories.system import System
@@ -46,6 +50,21 @@ def random_plans(
     limits = np.tile(np.resize(LIMITS, tries), len(starts))[:, None]
     controls = limits[..., None] * line(np.linspace(0, 1, steps))
     return roll_out(system, starts.repeat(tries, 0), limits, controls)
+
+
+@torch.no_grad()
+def resumed(system: System, world: World, last: Policy, field: Plans) -> Plans:
+    """The plans, with each component's first replaced by what the last tracker would now do.
+
+    The model is best along that path, so a plan which stays near it gains from every episode.
+    """
+    actions = MeanOnly()(world, last, field.controls.shape[1])[..., -len(system.low) :].numpy()
+    shares = np.nan_to_num(2 * (actions - system.low) / (system.high - system.low) - 1)
+    controls, limits = field.controls.copy(), field.limits.copy()
+    first = slice(None, None, len(controls) // len(shares))
+    controls[first] = shares
+    limits[first, 0] = abs(shares).max((1, 2)).clip(min(LIMITS), max(LIMITS))
+    return roll_out(system, field.states[:, 0], limits, controls)
 
 
 def grown(

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from pilco.coordinates import Coordinates
 from pilco.costs import Cost
 from pilco.policies import Frame, Policy, TrackingPolicy
-from pilco.policies.frame import SQUASHING_SLOPE
-from pilco.prediction.propagators import MeanOnly
 from pilco.prediction.stepper import Array
-from pilco.prediction.world import World
 from pilco.search.proposing import near_the_data
 from pilco.search.selecting import ARRIVED, emphasis
 from pilco.search.situation import Situation
 from pilco.search.trajectories.cruising import cruises, cruising
-from pilco.search.trajectories.ilqr import Plans, optimise, roll_out
+from pilco.search.trajectories.encoding import encoded_trackers, regulating_frame
+from pilco.search.trajectories.ilqr import Plans, optimise
 from pilco.search.trajectories.imitation import imitated
-from pilco.search.trajectories.planning import LIMITS, caught_sooner, grown, random_plans, staying
+from pilco.search.trajectories.planning import (
+    caught_sooner,
+    grown,
+    random_plans,
+    resumed,
+    staying,
+)
 from pilco.search.trajectories.rehearsal import Rehearsal, retuned
 from pilco.search.trajectories.scaling import price_for, rescaled, system_for
-from pilco.search.trajectories.system import System
 from pilco.search.trajectories.tracking import Trackers, track
 
 log = logging.getLogger(__name__)
@@ -68,32 +68,14 @@ class TrajectorySearch:
     ) -> list[Policy]:
         log.info("Planning trajectories")
         rehearsal, plans, components = self._plans(situation, cost, rng)
-        tracked = track(rehearsal.system, rehearsal.price, plans, EFFORTS)
-        scores = _scores(situation, rehearsal, tracked, components)
-        if (
-            situation.envelope
-            and _fall(situation, rehearsal, scores)
-            and (ways := cruises(situation))
-        ):
-            given = rehearsal.system, rehearsal.price, rehearsal.world.starts.mean.numpy()
-            tracked = [each for way in ways for each in cruising(*given, way, EFFORTS)]
-            hopeful = replace(rehearsal, world=rehearsal.world.varied(self.doubt))
-            scores = _scores(situation, hopeful, tracked, components)
-        trackers, components = _joined(tracked), np.tile(components, len(tracked))
-        # A team has one tracker for each component: the best of each, then the second best.
-        ranks = np.lexsort((scores, components)).reshape(components.max() + 1, -1).T
-        teams = [trackers.take(rank) for rank in ranks[: self.proposals]]
-        if rehearsal.system.swing:
-            teams = [
-                retuned(rehearsal, plans.take(k), EFFORTS) for k in ranks[:2] % len(plans.rows)
-            ]
+        teams = self._teams(situation, rehearsal, plans, components)
         coordinates = situation.world.coordinates
         if self.policy.clocked:
             frame = replace(frame, fallback=None)
-            return [self.policy(frame, *_encoded(team, coordinates, frame)) for team in teams]
+            return [self.policy(frame, *encoded_trackers(x, coordinates, frame)) for x in teams]
 
         if situation.envelope and frame.fallback is None and not components.any():
-            frames = [_regulated(frame, *_encoded(team, coordinates, frame)) for team in teams]
+            frames = [regulating_frame(team, coordinates, frame) for team in teams]
             fresh = (near_the_data(situation, self.policy, f, self.bumps, rng) for f in frames)
             return [policy.tamed(0) for policy in fresh]
 
@@ -110,6 +92,26 @@ class TrajectorySearch:
 
         return situation.each(imitation, zip(teams, rng.spawn(len(teams)), strict=True))
 
+    def _teams(
+        self, situation: Situation, rehearsal: Rehearsal, plans: Plans, components: np.ndarray
+    ) -> list[Trackers]:
+        """Each has one tracker for each component: the best of each, then the second best."""
+        system, price = rehearsal.system, rehearsal.price
+        tracked = track(system, price, plans, EFFORTS)
+        scores = _scores(situation, rehearsal, tracked, components)
+        usual = scores.min() / float(emphasis(rehearsal.horizon).sum()) * price.unit
+        falls = usual - situation.scores.least > ARRIVED * situation.scores.unit
+        if situation.envelope and falls and (ways := cruises(situation)):
+            starts = rehearsal.world.starts.mean.numpy()
+            tracked = [x for way in ways for x in cruising(system, price, starts, way, EFFORTS)]
+            hopeful = replace(rehearsal, world=rehearsal.world.varied(self.doubt))
+            scores = _scores(situation, hopeful, tracked, components)
+        order = np.lexsort((scores, np.tile(components, len(tracked))))
+        ranks = order.reshape(components.max() + 1, -1).T
+        if system.swing:
+            return [retuned(rehearsal, plans.take(k), EFFORTS) for k in ranks[:2] % len(plans.rows)]
+        return [_joined(tracked).take(rank) for rank in ranks[: self.proposals]]
+
     def _plans(
         self, situation: Situation, cost: Cost, rng: np.random.Generator
     ) -> tuple[Rehearsal, Plans, np.ndarray]:
@@ -122,7 +124,7 @@ class TrajectorySearch:
         system = rescaled(situation, system, fields[-1])
         price = price_for(situation, cost, fields[-1])
         if isinstance(last := situation.previous, TrackingPolicy):
-            fields = [_resumed(system, world, last, field) for field in fields]
+            fields = [resumed(system, world, last, field) for field in fields]
 
         @_quietly
         def finished(field: Plans) -> Plans:
@@ -142,26 +144,8 @@ class TrajectorySearch:
         return rehearsal, plans, np.tile(components, len(fields))
 
 
-@torch.no_grad()
-def _resumed(system: System, world: World, last: Policy, field: Plans) -> Plans:
-    """The plans, with each component's first replaced by what the last tracker would now do.
-
-    The model is best along that path, so a plan which stays near it gains from every episode.
-    """
-    actions = MeanOnly()(world, last, field.controls.shape[1])[..., -len(system.low) :].numpy()
-    shares = np.nan_to_num(2 * (actions - system.low) / (system.high - system.low) - 1)
-    controls, limits = field.controls.copy(), field.limits.copy()
-    first = slice(None, None, len(controls) // len(shares))
-    controls[first], limits[first, 0] = (
-        shares,
-        abs(shares).max((1, 2)).clip(min(LIMITS), max(LIMITS)),
-    )
-    return roll_out(system, field.states[:, 0], limits, controls)
-
-
 def _joined(tracked: Sequence[Trackers]) -> Trackers:
-    steps = max(each.controls.shape[1] for each in tracked)
-    return Trackers(*map(np.concatenate, zip(*(t.lasting(steps) for t in tracked), strict=True)))
+    return Trackers(*map(np.concatenate, zip(*tracked, strict=True)))
 
 
 def _scores(
@@ -176,28 +160,3 @@ def _scores(
 
     shares = np.array_split(np.arange(len(components)), min(SHARES, len(components)))
     return np.concatenate(situation.each(scored, shares))
-
-
-def _fall(situation: Situation, rehearsal: Rehearsal, scores: Array) -> bool:
-    """Whether even the best of the scores is far from that of staying at the goal."""
-    price = scores.min() / emphasis(rehearsal.horizon).sum().item()
-    return price * rehearsal.price.unit - situation.scores.least > ARRIVED * situation.scores.unit
-
-
-def _regulated(frame: Frame, references: Tensor, controls: Tensor, gains: Tensor) -> Frame:
-    """The frame that falls back on one tracker's last law. Imitating it would blur its gains."""
-    bias = controls[-1, 0] - gains[-1, 0] @ references[-1, 0]
-    return replace(frame, fallback=torch.cat([gains[-1, 0], bias[:, None]], 1) / SQUASHING_SLOPE)
-
-
-def _encoded(team: Trackers, coordinates: Coordinates, frame: Frame) -> tuple[Tensor, ...]:
-    """The trackers as a `TrackingPolicy` holds them.
-
-    The error in an angle becomes its sine, which is linear in the encoded state and knows no turns.
-    """
-    states, controls, gains = (torch.from_numpy(each.swapaxes(0, 1).copy()) for each in team)
-    encoded, directions = coordinates.encode(states), torch.eye(states.shape[-1]).to(states)
-    # A central difference over one radian is exact, once it is brought to unit length.
-    ahead, behind = (coordinates.encode(states[..., None, :] + s * directions) for s in (1, -1))
-    tangents = torch.nn.functional.normalize(ahead - behind, dim=-1)
-    return (encoded - frame.origin) / frame.scale, controls, gains @ tangents * frame.scale

@@ -299,3 +299,16 @@ def test_equations_need_no_joints_and_no_parameters():
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_bounce_in_exact_data_is_left_out(seed):
+    plant = replace(envs.PLANTS["cartpole"], sensor_sd=1e-5, steps=100)
+    env, actions = envs.PlantEnv(plant), np.random.default_rng(seed).uniform(-10, 10, (100, 1))
+    seen = [env.reset(seed=seed)[0]]
+    for k, action in enumerate(actions):
+        env.state[1] += 3 * (k == 50)
+        seen.append(env.step(action)[0])
+    model = pilco.GP(mean=pilco.Mechanism())
+    fit(model, [pilco.Episode(np.array(seen), actions)], pilco.Structure((3,)))
+    assert model.summary().endswith("left out as disturbed)")

@@ -11,9 +11,11 @@ import pilco
 from experiments.tasks import TASKS
 from pilco.controller import controller
 from pilco.gaussian import as_tensor
+from pilco.learning.straying import watch
 from pilco.policies import Frame
 from pilco.prediction.stepper import Stepper
 from pilco.prediction.world import OpenLoop, World
+from pilco.runs.settings import restored_problem
 
 CARTPOLE, TRACKING = TASKS["cartpole"], pilco.PILCO(pilco.TrackingPolicy, starts=3)
 FRAME = Frame((1,), *map(as_tensor, ([0, -3], [5, -1], [1, 0, 0, 0], [2, 3, 1, 1])))
@@ -101,3 +103,12 @@ def test_fresh_policies_race_only_while_the_model_cannot_vouch_for_a_plan(mean, 
 def test_a_search_with_nothing_to_start_from_is_refused(settings):
     with pytest.raises(ValueError, match="plans=0"):
         pilco.PILCO(plans=0, **settings)
+
+
+def test_an_episode_is_lost_when_it_is_far_from_its_trackers_plan(tracked):
+    run = tracked[0]
+    lost = watch(restored_problem(run.settings["problem"]), run)
+    seen = CARTPOLE.record(run.policy, 0)[0].observations
+    assert not any(lost(step, each) for step, each in enumerate(seen))
+    assert not lost(20, seen[20] + [0, 0, 0, 2 * np.pi])
+    assert lost(20, seen[20] + [0, 0, 0, 1.5])

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import pilco
 from pilco.costs import Violation
 from pilco.search.trajectories.ilqr import optimise, roll_out
-from pilco.search.trajectories.planning import grown, random_plans
+from pilco.search.trajectories.planning import caught_sooner, grown, random_plans
 from pilco.search.trajectories.price import Price
 from pilco.search.trajectories.system import System
 from pilco.search.trajectories.tracking import equilibria, lqr_gains
@@ -117,3 +117,13 @@ def test_a_plan_does_not_depend_on_the_units_of_the_state():
     plan = solved(replace(other, scale=units), cost, start=units * START)
     usual = solved(LINEAR, pilco.SaturatingCost([0, 0], 0.3))
     assert_allclose(plan.controls, usual.controls, atol=1e-6)
+
+
+def test_a_plan_that_slips_away_from_the_goal_is_caught_there():
+    price = price_of(pilco.QuadraticCost([0, 0]))
+    arriving = solved(LINEAR, price.cost)
+    controls = np.concatenate([arriving.controls, np.ones((1, STEPS, 2))], 1)
+    slipping = roll_out(LINEAR, START, arriving.limits, controls)
+    caught = caught_sooner(LINEAR, price, slipping)
+    assert np.abs(caught.states[0, -1]).max() < 0.01 < np.abs(slipping.states[0, -1]).min()
+    assert_allclose(caught.controls[:, :3], arriving.controls[:, :3])
