@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class Sweep:
     """The finished runs of one task and algorithm. Their numbers come from the manifests alone."""
 
     path: Path
-    trials: int
+    trials: int | None  # None if the task has a budget of steps
     records: dict[int, list[Record]]  # by seed
     commit: str
     short: Sequence[int] = ()  # the seeds that have failed, or not yet finished
@@ -60,21 +61,35 @@ class Sweep:
     def source(self) -> Source:
         seeds = format_seeds([*self.records, *self.short])
         command = f"pilco sweep {self.task} --algorithm {self.algorithm} --seeds {seeds}"
-        command += f" --trials {self.trials} --out RUNS/{self.task}/{self.algorithm}"
+        command += f" --trials {self.trials}" if self.trials else ""
+        command += f" --out RUNS/{self.task}/{self.algorithm}"
         source = {"command": command, "seeds": format_seeds(self.records), "commit": self.commit}
         return source | ({"unfinished": format_seeds(self.short)} if self.short else {})
 
 
+def _budget(task: str) -> int | None:
+    return TASKS[task].options.get("steps") if task in TASKS else None
+
+
 def read_sweep(path: Path) -> Sweep | None:
-    """A sweep's length is the one that most of its runs have. Longer runs are cut to it."""
+    """A sweep's length is the one that most of its runs have. Longer runs are cut to it.
+
+    Under a budget of steps, runs differ in their trials, and are finished once they have spent it.
+    """
     found = {each.parent for name in (MANIFEST, FAILURE) for each in path.glob(f"seed-*/{name}")}
     seeds = dict(sorted((int(each.name.removeprefix("seed-")), each) for each in found))
     saved = {seed: read_manifest(at) for seed, at in seeds.items() if (at / MANIFEST).exists()}
     lengths = Counter(len(run["trials"]) for run in saved.values() if run["trials"])
     if not lengths:
         return None
-    trials = max(lengths, key=lambda length: (lengths[length], length))
-    runs = {seed: run for seed, run in saved.items() if len(run["trials"]) >= trials}
+    budget = _budget(path.parent.name)
+    trials = None if budget else max(lengths, key=lambda length: (lengths[length], length))
+
+    def finished(made: list[dict[str, Any]]) -> bool:
+        return len(made) >= trials if trials else any(each["steps"] == budget for each in made)
+
+    if not (runs := {seed: run for seed, run in saved.items() if finished(run["trials"])}):
+        return None
     check_alike({seeds[seed]: run["settings"] for seed, run in runs.items()})
     if short := sorted(seeds.keys() - runs.keys()):
         log.warning(f"Left out of {path}, as unfinished: seeds {format_seeds(short)}")
@@ -87,7 +102,8 @@ def learn_missing(table: pd.DataFrame, folder: Path) -> None:
     """Repeat the runs that a table was made from, except those that the folder has."""
     for (task, algorithm), rows in table.groupby(["task", "method"]):
         path, trials = folder / task / algorithm, int(rows["trial"].max())
-        plan = Plan(task, rows["seed"].unique().tolist(), [algorithm], trials=trials)
+        seeds = rows["seed"].unique().tolist()
+        plan = Plan(task, seeds, [algorithm], trials=None if _budget(task) else trials)
         jobs = {each: job for each, job in plan.jobs(path).items() if trials_in(each) < trials}
         if jobs:
             log.warning(f"Learning {len(jobs)} runs in {path}")

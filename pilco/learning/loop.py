@@ -75,9 +75,10 @@ def learn(
             If that is over 200 steps, or over 80 with `steps` or no cost, 30 random steps first
             show the plant's time scales, from which both this and `repeat` follow.
         trials: The number of episodes, and of policies. Policy k is learned from k + 1 episodes.
-            Default: 4, or as many as `steps` calls for.
+            Default: 4, or as many as `steps` calls for. With both, they share the steps equally.
         steps: The most steps of the environment to take. The learner then chooses the episodes,
-            and learns a policy each time that its experience has doubled.
+            abandons those that have left their plan, and learns a policy each time that its
+            experience has doubled, or sooner while episodes fail.
         targets: Numbers, or rows of them, for a policy that takes its target at run time, as in
             `act(observation, target)`. Each episode has one from between them. The cost finds it
             at the end of the observation, before the sines and cosines of the angles.
