@@ -49,6 +49,11 @@ class Sweep:
     def algorithm(self) -> str:
         return self.path.name
 
+    @property
+    def last(self) -> int:
+        """The index of the first seed's last trial."""
+        return len(self.records[min(self.records)]) - 1
+
     def first(self) -> "Sweep":
         """Only the lowest seed, so that nobody picks the example."""
         seed = min(self.records)
@@ -143,7 +148,7 @@ def predictions(sweep: Sweep) -> pd.DataFrame:
     """
     parts, task, run = [], TASKS[sweep.task], sweep.example
     assert isinstance(task.cost, Cost)
-    for index in sorted({0, sweep.trials - 1}):
+    for index in sorted({0, sweep.last}):
         keys, times, seen, acted = _tested(sweep, index)
         augmented = Coordinates(seen.shape[-1], tuple(task.angles)).augment(as_tensor(seen))
         real = torch.cat([augmented, as_tensor(acted)], -1)
@@ -164,9 +169,9 @@ def episodes(sweep: Sweep, count: int) -> pd.DataFrame:
 
     Columns: seed, trial, experience, episode, time, and the observation as x0, x1 and so on.
     """
-    if sweep.example.trials[sweep.trials - 1].policy is None:
+    if sweep.example.trials[sweep.last].policy is None:
         return pd.DataFrame()
-    keys, times, seen, _ = _tested(sweep, sweep.trials - 1)
+    keys, times, seen, _ = _tested(sweep, sweep.last)
     return _rows(keys, times, seen[:count])
 
 
