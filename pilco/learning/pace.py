@@ -55,8 +55,8 @@ class Glimpse:
         A plant that neither swings nor falls gets a plan for its whole time limit.
         """
         self._play(min(GLIMPSE, budget or GLIMPSE), rng, rest)
-        if (rate := self._rate(known)) < PHASE / 3 and (budget or math.inf) >= 10 * LONG_GLIMPSE:
-            self._play(LONG_GLIMPSE, rng, rest)  # A slow swing has hardly begun.
+        if (rate := self._rate(known)) < PHASE / 2 and (budget or math.inf) >= 10 * LONG_GLIMPSE:
+            self._play(LONG_GLIMPSE, rng, rest)  # A slow swing has hardly begun, and seems faster.
             rate = self._rate(known)
         episodes, limit = self.episodes(repeat=1), time_limit(self.env)
         falls = [len(each) / FEWEST_ACTIONS for each in episodes if each.ending == "terminated"]

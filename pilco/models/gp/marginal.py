@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 from typing import Literal
 
 import gpytorch
@@ -23,6 +24,7 @@ MAX_SIGNAL_TO_NOISE = 1000.0
 # The priors are nearly normal in the logarithm, with these modes and a standard deviation of one.
 # Lengthscales are in units of the input's spread; signal and noise in units of the target's size.
 LOG_LENGTHSCALE, LOG_SIGNAL, LOG_NOISE = 1.2, 0.0, -3.0
+ENOUGH = 50  # points
 
 # The toolbox's curb is flat inside these ratios and steep outside: a lengthscale to its input's
 # spread, either way, and `MAX_SIGNAL_TO_NOISE`.
@@ -35,10 +37,12 @@ def _logarithmic() -> Positive:
     return Positive(transform=torch.exp, inv_transform=torch.log)
 
 
-def _skewed(gaps: Tensor) -> Tensor:
-    """Their squares, but with a heavy tail upwards. An input that does not matter needs a huge
-    lengthscale, and one that acts linearly a huge signal too."""
-    return gaps.square().where(gaps < 0, gaps.square().log1p())
+def _skewed(gaps: Tensor, points: int) -> Tensor:
+    """Their squares, but with a heavy tail upwards once there are enough points to trust it.
+
+    An idle input needs a huge lengthscale, and one that acts linearly a huge signal too.
+    """
+    return gaps.square().where((gaps < 0) | (points < ENOUGH), gaps.square().log1p())
 
 
 def _confine(kernel: Kernel) -> None:
@@ -114,8 +118,9 @@ class Regression(torch.nn.Module):
             ratio = (log_signal - log_noise) / math.log(MAX_SIGNAL_TO_NOISE)
             penalty = penalty + lengths.pow(CURB_POWER).sum() + ratio.pow(CURB_POWER)
         elif self.priors:
-            gaps = _skewed(self._log_lengthscales() - LOG_LENGTHSCALE).sum()
-            levels = _skewed(log_signal - LOG_SIGNAL) + (log_noise - self.log_noise).square()
+            skewed = partial(_skewed, points=len(self.targets))
+            gaps = skewed(self._log_lengthscales() - LOG_LENGTHSCALE).sum()
+            levels = skewed(log_signal - LOG_SIGNAL) + (log_noise - self.log_noise).square()
             penalty = penalty + 0.5 * (gaps + levels)
         for _, module, prior, value, _ in self.smooth.named_priors():
             penalty = penalty - prior.log_prob(value(module)).sum()
