@@ -68,14 +68,12 @@ ALGORITHMS: dict[str, Recipe] = {
     # The default with one part changed.
     "no-plans": _default(plans=0),
     "no-practice": _default(practice=0.0),
-    "no-race": _default(race=False),
     "no-margin": _default(margin=1.0),
     "no-dither": _default(dither=0.0),
     "no-curriculum": _default(horizons=(1.0,), widening=1.0),
     "one-start": _default(starts=1),
     # `gp` with one part changed. These parts are idle while a mechanism explains the data.
     "gp-no-plans": _with_gp({"plans": 0}),
-    "gp-no-race": _with_gp({"race": False}),
     "no-optimism": _with_gp({"doubt": 1.0}),
     "linear-mean": _with_gp(linear=True),
     "no-symmetry": _with_gp(symmetry=False),

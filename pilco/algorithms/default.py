@@ -36,9 +36,6 @@ PRACTICE_PARTICLES, PRACTICE_OPTIMISER = Particles(48, clip=5.0), Adam(0.01)
 class PILCO:
     """Optimise trajectories, fit policies to them, refine those, and pick one by rehearsal.
 
-    While the model cannot vouch for any of them, fresh policies also race the last one through
-    ever harder objectives.
-
     Args:
         policy: `RBFPolicy` or `LinearPolicy`, or `TrackingPolicy` to follow a plan by the clock.
             If velocities are hidden, a tracker is tried before an RBF policy.
@@ -55,9 +52,9 @@ class PILCO:
         exploration: The weight of a bonus for uncertain cost.
         dither: If episodes start at the goal, a good policy holds still and teaches nothing. Its
             learning episodes then add uniform noise up to this share of half the action's range.
-        plans: Random plans for each of the `starts`. With none, there is only the race.
+        plans: Random plans for each of the `starts`. With none, fresh policies race the last one
+            through ever harder objectives instead.
         practice: Steps on particles for the best planned policies, as a share of `evaluations`.
-        race: Whether there is a race when no planned policy reaches the goal in rehearsal.
     """
 
     policy: type[Policy] = RBFPolicy
@@ -74,13 +71,12 @@ class PILCO:
     dither: Weight = 0.3
     plans: Annotated[int, Field(ge=0)] = 4
     practice: Weight = 0.6
-    race: bool = True
 
     def __post_init__(self) -> None:
         check_fields(self)
         if getattr(self.propagator, "clip", None) and self.optimiser == LBFGS():
             raise ValueError("L-BFGS needs exact gradients, so give it particles without `clip`")
-        if not self.plans and (self.policy.clocked or not self.race):
+        if not self.plans and self.policy.clocked:
             raise ValueError("with plans=0 only the race is left, which needs state feedback")
 
     def default_model(self) -> Model:
@@ -145,15 +141,10 @@ class PILCO:
         self, search: Search, rng: np.random.Generator, guides: Sequence[Episode] = ()
     ) -> list[Policy]:
         """The policies that are worth refining, best first. See `frame_for` on `guides`."""
-        situation, frame = search.situation, frame_for(search.situation, guides)
+        frame = frame_for(search.situation, guides)
         if not self.plans:
             return self.raced(search, frame, rng)[:2]
-        planned = self.planned(search, frame, rng.spawn(1)[0])
-        settled = self.policy.clocked or self._on_particles(situation)
-        if settled or not self.race or reaches_goal(situation, planned[0]):
-            return planned
-        raced = self.raced(search, frame, rng)[:2]
-        return rehearsed(search, self.rehearsal, [*raced, *planned[:2]])
+        return self.planned(search, frame, rng.spawn(1)[0])
 
     def planned(self, search: Search, frame: Frame, rng: np.random.Generator) -> list[Policy]:
         """Policies from optimised trajectories, best first.

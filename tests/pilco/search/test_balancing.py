@@ -68,7 +68,7 @@ def test_an_episode_is_abandoned_once_the_plant_has_fallen(wrapped, tmp_path):
 
     start = pilco.Gaussian([0, math.pi], 0.02**2 * np.eye(2))
     task = replace(TASKS["pendulum"], make_env=make_env, options={"start": start}, succeeded=None)
-    algorithm = pilco.PILCO(pilco.LinearPolicy, starts=1, evaluations=5, race=False)
+    algorithm = pilco.PILCO(pilco.LinearPolicy, starts=1, evaluations=5)
     task.learn(trials=None, steps=40, out=tmp_path, algorithm=algorithm)
     lost = [each for each in pilco.load(tmp_path).episodes if each.ending == "abandoned"]
     assert lost

@@ -85,24 +85,9 @@ def test_a_stepper_takes_the_step_that_a_propagator_takes(staged, normal):
     assert_allclose(following, rows[:, :2])
 
 
-@pytest.mark.parametrize(("mean", "races"), [(pilco.Mechanism(), False), (None, True)])
-def test_fresh_policies_race_only_while_the_model_cannot_vouch_for_a_plan(mean, races):
-    called = []
-
-    class Watched(pilco.PILCO):
-        def raced(self, *_):
-            called.append(True)
-            return []
-
-    algorithm, model = Watched(starts=3, evaluations=60, practice=0.1), pilco.GP(mean=mean)
-    TASKS["double-pendulum"].learn(trials=1, algorithm=algorithm, model=model, evaluate=None)
-    assert bool(called) == races
-
-
-@pytest.mark.parametrize("settings", [{"race": False}, {"policy": pilco.TrackingPolicy}])
-def test_a_search_with_nothing_to_start_from_is_refused(settings):
+def test_a_search_with_nothing_to_start_from_is_refused():
     with pytest.raises(ValueError, match="plans=0"):
-        pilco.PILCO(plans=0, **settings)
+        pilco.PILCO(pilco.TrackingPolicy, plans=0)
 
 
 def test_an_episode_is_lost_when_it_is_far_from_its_trackers_plan(tracked):
