@@ -177,8 +177,7 @@ class PILCO:
         return search.run(self.early_rounds, fresh)
 
     def _on_particles(self, situation: Situation) -> bool:
-        """Long practice takes the place of moment matching, which would blur a wide start and be
-        slow on a large GP."""
+        """Moment matching would blur a wide start, and be slow on a large GP."""
         return bool(self.plans and self.practice and (situation.wide_start or situation.large_gp))
 
     def _trackers(self, search: Search, rng: np.random.Generator) -> list[Policy]:
